@@ -1,0 +1,31 @@
+import numpy as np
+import workloads
+from arcwise import transition
+from baselines import python_oracle, python_replay
+
+
+def test_oracle_and_replay(race):
+    trees = workloads.treebank("en_ewt/train")
+    heads, labels = (
+        list(workloads.padded_batches([np.array(row) for row in rows], -1))
+        for rows in zip(*trees, strict=True)
+    )
+    batches = [(h, label, n - 1) for (h, n), (label, _) in zip(heads, labels, strict=True)]
+
+    # A tree that the system cannot build has no actions, and is replayed as an empty sentence.
+    runs = [transition.oracle(*batch) for batch in batches]
+    built = [n * (run[:, 0] >= 0) for run, (_, _, n) in zip(runs, batches, strict=True)]
+    assert [row[row >= 0].tolist() for run in runs for row in run] == [
+        python_oracle(*tree) or [] for tree in trees
+    ]
+
+    def ours():
+        for batch, lengths in zip(batches, built, strict=True):
+            transition.replay(transition.oracle(*batch), lengths)
+
+    def plain_python():
+        for heads, labels in trees:
+            if actions := python_oracle(heads, labels):
+                python_replay(actions, len(heads) - 1)
+
+    race("transition.oracle + replay", "EWT train", ours, {"plain Python": plain_python})

@@ -1,0 +1,90 @@
+"""Times arcwise and its peers in alternation, and prints the ratio table."""
+
+import os
+import statistics
+import time
+
+# These halve the speed of NumPy's BLAS, which is a baseline. They are read when it loads.
+os.environ.pop("OPENBLAS_CORETYPE", None)
+os.environ.pop("OPENBLAS_L2_SIZE", None)
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+
+import arcwise
+import pytest
+
+ROUNDS = 9
+LEAST_SECONDS = 0.02
+RATIOS, NOTES = [], []
+
+
+@pytest.fixture(autouse=True)
+def one_thread():
+    arcwise.set_num_threads(1)
+
+
+@pytest.fixture
+def one_cpu():
+    """For JAX, which has no thread setting: threads that start now stay on one CPU."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(allowed)})
+    yield
+    os.sched_setaffinity(0, allowed)
+
+
+def seconds(call, repeats):
+    began = time.perf_counter()
+    for _ in range(repeats):
+        call()
+    return (time.perf_counter() - began) / repeats
+
+
+def repeats_for(call):
+    call()
+    return max(1, round(LEAST_SECONDS / seconds(call, 1)))
+
+
+@pytest.fixture
+def race(benchmark):
+    """race(call, workload, ours, {peer: call}): each round times every peer, and then ours."""
+
+    def run(name, workload, ours, peers):
+        repeats = {call: repeats_for(call) for call in (ours, *peers.values())}
+        times = {peer: [] for peer in peers}
+
+        def time_peers():
+            for peer, call in peers.items():
+                times[peer].append(seconds(call, repeats[call]))
+
+        benchmark.pedantic(seconds, (ours, repeats[ours]), setup=time_peers, rounds=ROUNDS)
+        own = [total / repeats[ours] for total in benchmark.stats.stats.data]
+        for peer, theirs in times.items():
+            ratio = statistics.median(t / o for t, o in zip(theirs, own, strict=True))
+            benchmark.extra_info[peer] = ratio
+            medians = statistics.median(own), statistics.median(theirs)
+            RATIOS.append((name, workload, peer, *medians, ratio))
+
+    return run
+
+
+@pytest.fixture
+def note():
+    """Adds a line below the ratio table."""
+    return NOTES.append
+
+
+def duration(value):
+    return f"{value * 1e6:.1f} µs" if value < 1e-3 else f"{value * 1e3:.2f} ms"
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_terminal_summary(terminalreporter):
+    terminalreporter.section(f"ratios ({arcwise.build_info()['isa']})")
+    write = terminalreporter.write_line
+    row = "| {:30} | {:12} | {:26} | {:>10} | {:>10} | {:>8} |".format
+    write(row("Call", "Workload", "Peer", "arcwise", "Peer", "Ratio"))
+    write(row(*["---"] * 6))
+    for name, workload, peer, ours, theirs, ratio in RATIOS:
+        shown = f"{ratio:.0f}x" if ratio >= 20 else f"{ratio:.2f}x"
+        write(row(name, workload, peer, duration(ours), duration(theirs), shown))
+    for line in NOTES:
+        write(line)

@@ -1,0 +1,105 @@
+// Both kernels project a block of live words through the weight, in one matrix product, and then
+// meet the other side of each arc.
+#include "biaffine/kernels.h"
+#include "core/matmul.h"
+
+namespace arcwise::biaffine {
+namespace {
+
+// The words' vectors, each followed by 1 if there is a bias, and by zeros.
+template <class T>
+Matrix<T> gather(const T* vectors, Index size, bool bias, const Index* words, Index count,
+                 Scratch& scratch) {
+  const Index step = uncrowded<T>(size + bias);
+  T* rows = scratch.take<T>(count * step);
+  for (Index i = 0; i < count; ++i) {
+    T* row = rows + i * step;
+    if (bias) store(row + padded<T>(size + 1) - kLanes<T>, Vec<T>{});
+    pack(Matrix<T>{vectors + words[i] * size, size}, 1, size, T(0), row);
+    if (bias) row[size] = 1;
+  }
+  return {rows, step};
+}
+
+}  // namespace
+
+template <Isa, class T>
+void score_pairs(const Batch<T>& batch, const Index* dependents, Index count, T padding, T* out) {
+  const Index width = batch.width, columns = batch.weight_columns();
+  const Index step = uncrowded<T>(columns);
+  Scratch scratch;
+  const Matrix<T> deps =
+      gather(batch.dep, batch.dep_size, batch.dep_bias, dependents, count, scratch);
+  T* projected = scratch.take<T>(count * step);
+  T* pairs = scratch.take<T>(lesser(count, width) * padded<T>(width));
+
+  for (Index label = 0; label < batch.labels; ++label) {
+    multiply(Product<T>{count,
+                        columns,
+                        batch.weight_rows(),
+                        deps,
+                        {batch.weight_of(label), columns},
+                        projected,
+                        step});
+    for (Index first = 0, rows; first < count; first += rows) {
+      const Index item = dependents[first] / width, position = dependents[first] % width;
+      const Index live = batch.lengths[item] + 1, pair_step = padded<T>(live);
+      rows = lesser(live - position, count - first);
+      const Matrix<T> heads{batch.head + item * width * batch.head_size, batch.head_size};
+      multiply(Product<T>{rows,
+                          live,
+                          batch.head_size,
+                          {projected + first * step, step},
+                          heads.transposed(),
+                          pairs,
+                          pair_step});
+      T* scores = out + ((item * batch.labels + label) * width + position) * width;
+      for (Index i = 0; i < rows; ++i, scores += width) {
+        const T bias = batch.head_bias ? projected[(first + i) * step + batch.head_size] : 0;
+        for (Index h = 0; h < live; ++h) scores[h] = pairs[i * pair_step + h] + bias;
+        fill(scores + live, width - live, padding);
+      }
+      if (position + rows == live) fill(scores, (width - live) * width, T(0));
+    }
+  }
+}
+
+// It is the heads that are projected: siblings share one, so they are far fewer than the words.
+template <Isa, class T>
+void score_labels(const Batch<T>& batch, const Families& families, T* out) {
+  const Index rows = batch.weight_rows(), columns = batch.weight_columns();
+  const Index step = uncrowded<T>(rows), live = padded<T>(rows);
+  const Index* dependents = families.dependents + families.first[0];
+  const Index arcs = families.first[families.size] - families.first[0];
+  Scratch scratch;
+  const Matrix<T> heads =
+      gather(batch.head, batch.head_size, batch.head_bias, families.heads, families.size, scratch);
+  const Matrix<T> deps =
+      gather(batch.dep, batch.dep_size, batch.dep_bias, dependents, arcs, scratch);
+  T* projected = scratch.take<T>(families.size * step);
+  Index* family_of = scratch.take<Index>(arcs);
+  for (Index i = 0; i < families.size; ++i) {
+    fill(family_of + (families.first[i] - families.first[0]),
+         families.first[i + 1] - families.first[i], i);
+  }
+
+  for (Index label = 0; label < batch.labels; ++label) {
+    multiply(Product<T>{families.size,
+                        rows,
+                        columns,
+                        heads,
+                        {batch.weight_of(label), 1, columns},
+                        projected,
+                        step});
+    for (Index arc = 0; arc < arcs; ++arc) {
+      const T* dep = deps.data + arc * deps.row_step;
+      const T* head = projected + family_of[arc] * step;
+      out[dependents[arc] * batch.labels + label] = dot(dep, head, live)[0];
+    }
+  }
+}
+
+ARCWISE_INSTANTIATE(score_pairs);
+ARCWISE_INSTANTIATE(score_labels);
+
+}  // namespace arcwise::biaffine

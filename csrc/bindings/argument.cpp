@@ -1,0 +1,155 @@
+#include "bindings/argument.h"
+
+#include <string_view>
+
+namespace arcwise::bindings {
+namespace {
+
+py::object numpy(const char* function) { return py::module_::import("numpy").attr(function); }
+
+py::array to_array(const char* name, py::handle value) {
+  if (py::isinstance<py::array>(value)) return py::reinterpret_borrow<py::array>(value);
+  const bool only_dlpack = py::hasattr(value, "__dlpack__") && !py::hasattr(value, "__array__");
+  try {
+    return numpy(only_dlpack ? "from_dlpack" : "asarray")(value);
+  } catch (py::error_already_set& error) {
+    if (!error.matches(PyExc_ValueError)) throw;
+    const auto message = join(name, " is not a rectangular array; pad its rows to one length");
+    py::raise_from(error, PyExc_ValueError, message.c_str());
+    throw py::error_already_set();
+  }
+}
+
+template <class Sizes>
+std::string shape_text(const Sizes& sizes) {
+  std::string text;
+  for (const Index size : sizes) {
+    text += join(text.empty() ? "" : ", ", size == Argument::kAny ? "any" : std::to_string(size));
+  }
+  return join("(", text, std::size(sizes) == 1 ? ",)" : ")");
+}
+
+}  // namespace
+
+Argument Argument::optional(const char* name, py::handle value, Holds holds) {
+  return value.is_none() ? Argument(name) : required(name, value, holds);
+}
+
+Argument Argument::required(const char* name, py::handle value, Holds holds) {
+  struct Rule {
+    std::string_view kinds, description;
+  };
+  constexpr Rule rules[] = {{"fiu", "real numbers of at most 64 bits"},
+                            {"fiub", "real numbers of at most 64 bits"},
+                            {"iu", "integers"},
+                            {"biuf", "bools, or 0 and 1"},
+                            {"iub", "integers or bools"}};
+  const Rule& rule = rules[static_cast<int>(holds)];
+
+  Argument argument(name);
+  const py::array& array = argument.array_.emplace(to_array(name, value));
+  const py::dtype type = array.dtype();
+  argument.kind_ = type.kind();
+  // NumPy has no kind of its own for bfloat16 and the 8-bit floats.
+  if (argument.kind_ == 'V' && numpy("can_cast")(type, "float32").cast<bool>())
+    argument.kind_ = 'f';
+  // An empty list has no type of its own, though NumPy calls it float64.
+  if (array.size() == 0 && py::isinstance<py::list>(value)) argument.kind_ = 'i';
+  if (rule.kinds.find(argument.kind_) == std::string_view::npos || type.itemsize() > 8) {
+    const std::string was = argument.kind_ == 'O' && array.ndim() == 0
+                                ? join(" is of type ", Py_TYPE(value.ptr())->tp_name)
+                                : join(" has dtype ", py::str(type));
+    throw py::type_error(join(name, was, "; expected an array of ", rule.description));
+  }
+  if (argument.kind_ == 'f') argument.float_bytes_ = static_cast<int>(type.itemsize());
+  return argument;
+}
+
+const Argument& Argument::expect(const char* meaning, std::initializer_list<Index> shape) const {
+  if (!array_) return *this;
+  bool matches = axes() == std::ssize(shape), says_more = false;
+  for (int axis = 0; const Index size : shape) {
+    matches = matches && (size == kAny || size == (*this)[axis]);
+    says_more |= size != kAny;
+    ++axis;
+  }
+  if (!matches) refuse_shape(says_more ? join(meaning, " = ", shape_text(shape)) : meaning);
+  return *this;
+}
+
+void Argument::refuse_shape(const std::string& expected) const {
+  const std::vector<Index> shape(array_->shape(), array_->shape() + axes());
+  refuse(name_, " has shape ", shape_text(shape), "; expected ", expected);
+}
+
+const void* Argument::data_as(const py::dtype& type) {
+  const auto address = reinterpret_cast<std::uintptr_t>(array_->data());
+  const bool usable = (array_->flags() & py::array::c_style) && address % type.itemsize() == 0 &&
+                      (array_->dtype().is(type) || array_->dtype().equal(type));
+  if (!usable) array_ = array_->attr("astype")(type, "C");
+  return array_->data();
+}
+
+const Flag* Argument::flags() {
+  if (array_ && !is_bool()) {
+    const double* numbers = data<double>();
+    for (Index i = 0, size = array_->size(); i < size; ++i) {
+      if (numbers[i] == 0 || numbers[i] == 1) continue;
+      refuse(name_, " holds ", std::string(py::str(py::float_(numbers[i]))),
+             "; expected bools, or 0 and 1");
+    }
+  }
+  return reinterpret_cast<const Flag*>(data<bool>());
+}
+
+Index read_integer(const char* name, py::handle value, Index least, Index most) {
+  const auto complaint = [&] {
+    return join(name, " is ", py::repr(value), "; expected an integer from ", least, " to ", most);
+  };
+  if (!PyIndex_Check(value.ptr()) || PyBool_Check(value.ptr())) throw py::type_error(complaint());
+  const Index number = PyNumber_AsSsize_t(value.ptr(), nullptr);  // Clips what does not fit.
+  if (PyErr_Occurred()) throw py::error_already_set();
+  if (number < least || number > most) refuse(complaint());
+  return number;
+}
+
+std::vector<Index> read_lengths(py::handle value, Index size, Index most) {
+  Argument given = Argument::optional("lengths", value, Holds::integers);
+  if (!given) return std::vector<Index>(size, most);
+  given.expect("[batch]", {size});
+  const Index* first = given.data<Index>();
+  std::vector<Index> lengths(first, first + given[0]);
+  for (Index item = 0; const Index length : lengths) {
+    if (length < 0 || length > most) {
+      refuse("lengths[", item, "] is ", length, "; expected 0 to ", most);
+    }
+    ++item;
+  }
+  return lengths;
+}
+
+std::vector<Index> read_sentence_lengths(py::handle value, const Argument& array, Index limit) {
+  if (array[1] == 0 && array[0] > 0) array.refuse_shape("room for the root at position 0");
+  std::vector<Index> lengths = read_lengths(value, array[0], array[1] - 1);
+  for (Index item = 0; const Index length : lengths) {
+    if (length > limit)
+      refuse("batch item ", item, " has ", length, " words; the limit is ", limit);
+    ++item;
+  }
+  return lengths;
+}
+
+void require_answers(const std::vector<Outcome>& outcomes, const char* structure) {
+  for (Index item = 0; const Outcome outcome : outcomes) {
+    if (outcome == Outcome::invalid_score) {
+      refuse("batch item ", item, " has a score that is NaN or +inf");
+    }
+    if (outcome == Outcome::no_structure) {
+      refuse("batch item ", item, " has no permitted ", structure,
+             ": each one has a score of -inf");
+    }
+    ++item;
+  }
+}
+
+}  // namespace arcwise::bindings

@@ -1,0 +1,89 @@
+#include "biaffine/biaffine.h"
+
+#include "bindings/argument.h"
+#include "tree/tree.h"
+
+namespace arcwise::bindings {
+namespace {
+
+constexpr Index kAny = Argument::kAny;
+
+// The arguments that every biaffine function takes, as one tuple: (dep, head, weight, lengths).
+class Vectors {
+ public:
+  Vectors(const py::tuple& given, bool labelled)
+      : dep_(Argument::required("dep", given[0], Holds::scores)),
+        head_(Argument::required("head", given[1], Holds::scores)),
+        weight_(Argument::required("weight", given[2], Holds::scores)) {
+    dep_.expect("[batch, position, features]", {kAny, kAny, kAny});
+    size = dep_[0];
+    width = dep_[1];
+    head_.expect("[batch, position, features]", {size, width, kAny});
+    const auto fits = [&](int axis, Index features) {
+      return weight_[axis] == features || weight_[axis] == features + 1;
+    };
+    if (weight_.axes() != 2 + labelled || !fits(labelled, dep_[2]) ||
+        !fits(labelled + 1, head_[2])) {
+      weight_.refuse_shape(join(labelled ? "(labels, " : "(", dep_[2], " or ", dep_[2] + 1, ", ",
+                                head_[2], " or ", head_[2] + 1, ") for this dep and head"));
+    }
+    labels_ = labelled ? weight_[0] : 1;
+    dep_bias_ = weight_[labelled] > dep_[2];
+    head_bias_ = weight_[labelled + 1] > head_[2];
+    lengths_ = read_sentence_lengths(given[3], dep_, tree::kMaxWords);
+  }
+
+  template <class Body>
+  py::object compute(const Body& body) {
+    return with_float_type({&dep_, &head_, &weight_}, [&]<class T>(T) -> py::object {
+      return body(biaffine::Batch<T>{size, width, dep_[2], head_[2], labels_, dep_bias_, head_bias_,
+                                     dep_.data<T>(), head_.data<T>(), weight_.data<T>(),
+                                     lengths_.data()});
+    });
+  }
+
+  Index size, width;
+
+ private:
+  Argument dep_, head_, weight_;
+  Index labels_;
+  bool dep_bias_, head_bias_;
+  std::vector<Index> lengths_;
+};
+
+py::object arc_scores(const py::tuple& given) {
+  return Vectors(given, false).compute([]<class T>(const biaffine::Batch<T>& batch) {
+    Array<T> out({batch.size, batch.width, batch.width});
+    without_gil(biaffine::pair_scores<T>, batch, -kInfinity<T>, out.mutable_data());
+    return out;
+  });
+}
+
+py::object pair_scores(const py::tuple& given) {
+  return Vectors(given, true).compute([]<class T>(const biaffine::Batch<T>& batch) {
+    Array<T> out({batch.size, batch.labels, batch.width, batch.width});
+    without_gil(biaffine::pair_scores<T>, batch, T(0), out.mutable_data());
+    return out;
+  });
+}
+
+py::object label_scores(const py::tuple& given, py::handle given_heads) {
+  Vectors vectors(given, true);
+  Argument heads = Argument::required("heads", given_heads, Holds::integers);
+  heads.expect("[batch, position]", {vectors.size, vectors.width});
+  return vectors.compute([&]<class T>(const biaffine::Batch<T>& batch) {
+    Array<T> out({batch.size, batch.width, batch.labels});
+    without_gil(biaffine::label_scores<T>, batch, heads.data<Index>(), out.mutable_data());
+    return out;
+  });
+}
+
+}  // namespace
+
+void bind_biaffine(py::module_ module) {
+  module.def("biaffine_arc_scores", &arc_scores);
+  module.def("biaffine_pair_scores", &pair_scores);
+  module.def("biaffine_label_scores", &label_scores);
+}
+
+}  // namespace arcwise::bindings

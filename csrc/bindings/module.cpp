@@ -1,0 +1,49 @@
+#include <pybind11/pybind11.h>
+
+#include <string>
+
+#include "core/errors.h"
+#include "core/isa.h"
+#include "core/parallel.h"
+
+namespace py = pybind11;
+
+namespace arcwise::bindings {
+
+void bind_crf(py::module_ module);
+void bind_tree(py::module_ module);
+void bind_biaffine(py::module_ module);
+void bind_transition(py::module_ module);
+
+namespace {
+
+py::list isa_names(int count) {
+  py::list names;
+  for (int isa = 0; isa < count; ++isa) names.append(name_of(Isa(isa)));
+  return names;
+}
+
+void bind_runtime(py::module_ module) {
+  module.attr("VERSION") = ARCWISE_VERSION;
+  module.attr("MAX_THREADS") = kMaxThreads;
+  module.def("set_num_threads", &set_num_threads);
+  module.def("get_num_threads", &num_threads);
+  module.def("built_isas", [] { return isa_names(kIsasBuilt); });
+  module.def("supported_isas", [] { return isa_names(static_cast<int>(best_isa()) + 1); });
+  module.def("get_isa", [] { return name_of(active_isa()); });
+  module.def("set_isa", [](const std::string& name) {
+    set_isa(Isa(isa_names(kIsasBuilt).attr("index")(name).cast<int>()));
+  });
+}
+
+}  // namespace
+}  // namespace arcwise::bindings
+
+PYBIND11_MODULE(_core, module) {
+  using namespace arcwise::bindings;
+  bind_runtime(module);
+  bind_crf(module);
+  bind_tree(module);
+  bind_biaffine(module);
+  bind_transition(module);
+}

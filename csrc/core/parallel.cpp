@@ -1,0 +1,143 @@
+#include "core/parallel.h"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <thread>
+
+namespace arcwise {
+namespace {
+
+constexpr double kCyclesPerThread = 100'000;  // Waking a thread costs about this much.
+constexpr auto kSpinTime = std::chrono::microseconds(100);
+
+std::atomic<int> thread_limit{1};
+
+class Job {
+ public:
+  Job(Index count, Task task, const void* context)
+      : count_(count), task_(task), context_(context) {}
+
+  void work() noexcept {
+    try {
+      for (Index index; (index = next_++) < count_;) task_(context_, index);
+    } catch (...) {
+      next_ = count_;
+      if (!failed_.exchange(true)) error_ = std::current_exception();
+    }
+  }
+
+  void rethrow() const {
+    if (error_) std::rethrow_exception(error_);
+  }
+
+ private:
+  const Index count_;
+  const Task task_;
+  const void* const context_;
+  std::atomic<Index> next_{0};
+  std::atomic<bool> failed_{false};
+  std::exception_ptr error_;
+};
+
+// Calls in a loop come microseconds apart, far sooner than a sleeping thread wakes.
+template <class Condition>
+void spin_until(const Condition& condition) {
+  const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+  while (!condition() && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+}
+
+class Pool {
+ public:
+  // Does nothing if another caller has the pool.
+  bool try_run(Job& job, int helpers) {
+    if (busy_.exchange(true)) return false;
+    hire(helpers);
+    {
+      const std::lock_guard lock(mutex_);
+      job_ = &job;
+      seats_ = helpers;
+    }
+    for (int i = 0; i < helpers; ++i) posted_.notify_one();
+    job.work();
+    {
+      const std::lock_guard lock(mutex_);
+      seats_ = 0;
+    }
+    const auto all_left = [this] { return working_ == 0; };
+    spin_until(all_left);
+    {
+      std::unique_lock lock(mutex_);
+      left_.wait(lock, all_left);
+    }
+    busy_ = false;
+    return true;
+  }
+
+ private:
+  void hire(int helpers) noexcept {
+    try {
+      for (; hired_ < helpers; ++hired_) std::thread([this] { serve(); }).detach();
+    } catch (const std::exception&) {
+      // The system has no more threads to give, and those that we have can do the job.
+    }
+  }
+
+  [[noreturn]] void serve() {
+    const auto has_seat = [this] { return seats_ > 0; };
+    while (true) {
+      spin_until(has_seat);
+      std::unique_lock lock(mutex_);
+      posted_.wait(lock, has_seat);
+      --seats_;
+      ++working_;
+      Job* job = job_;
+      lock.unlock();
+      job->work();
+      lock.lock();
+      seats_ = 0;  // No task is left.
+      if (--working_ == 0) left_.notify_one();
+    }
+  }
+
+  std::atomic<bool> busy_{false};
+  int hired_ = 0;
+  std::mutex mutex_;
+  std::condition_variable posted_, left_;
+  Job* job_ = nullptr;
+  std::atomic<int> seats_{0}, working_{0};  // Written under the mutex; read without it to spin.
+};
+
+// Never destroyed, as its threads outlive static destructors. A forked child has none of those
+// threads, and perhaps a held mutex, so it starts a new pool in the same place.
+alignas(Pool) std::byte pool_memory[sizeof(Pool)];
+Pool* pool = [] {
+  pthread_atfork(nullptr, nullptr, [] { pool = new (pool_memory) Pool; });
+  return new (pool_memory) Pool;
+}();
+
+}  // namespace
+
+void set_num_threads(int count) { thread_limit = std::clamp(count, 1, kMaxThreads); }
+
+int num_threads() { return thread_limit; }
+
+int threads_for(double cycles) {
+  return static_cast<int>(std::clamp<double>(cycles / kCyclesPerThread, 1, num_threads()));
+}
+
+void run_tasks(Index count, int threads, Task task, const void* context) {
+  const int helpers = static_cast<int>(std::min<Index>(count, threads)) - 1;
+  if (helpers > 0) {
+    Job job(count, task, context);
+    if (pool->try_run(job, helpers)) return job.rethrow();
+  }
+  for (Index index = 0; index < count; ++index) task(context, index);
+}
+
+}  // namespace arcwise

@@ -1,0 +1,76 @@
+// Exponentials and exact rescaling of vectors. For *_simd.cpp only.
+#pragma once
+
+#include "core/simd.h"
+
+namespace arcwise {
+inline namespace ARCWISE_ISA {
+
+inline constexpr double kLn2 = 0.693147180559945309417;
+
+template <class T>
+inline constexpr int kFractionBits = std::numeric_limits<T>::digits - 1;
+template <class T>
+inline constexpr IntegerLike<T> kExponentBias = std::numeric_limits<T>::max_exponent - 1;
+
+// No value that exp() or a product flushes to zero is larger than this.
+template <class T>
+inline constexpr T kFlushed = 2 * std::numeric_limits<T>::min();
+
+// exp(x) for x <= 0, to about one unit in the last place. Gives 0 for NaN and below kFlushed.
+template <class V>
+ARCWISE_INLINE V exp(V x) {
+  using T = Lane<V>;
+  using Bits = Vec<std::make_unsigned_t<IntegerLike<T>>>;
+  constexpr int degree = sizeof(T) == 4 ? 7 : 13;
+  constexpr T lowest = T((1.75 - kExponentBias<T>)*kLn2);
+  constexpr T rounder = T(3) * T(IntegerLike<T>{1} << (kFractionBits<T> - 1));
+  constexpr T ln2_high = T(0x1.62e4p-1), ln2_low = T(1.42860682030941723212e-6);
+
+  // exp(x) = 2^n exp(r) with |r| <= ln(2) / 2. Adding `rounder` leaves n in the lowest bits.
+  const V rounded = x * T(1 / kLn2) + rounder;
+  const V n = rounded - rounder;
+  const V r = x - n * ln2_high - n * ln2_low;
+  constexpr auto taylor = [] {
+    struct {
+      T at[degree + 1];
+    } terms{};
+    double factorial = 1;
+    for (int i = 0; i <= degree; factorial *= ++i) terms.at[i] = T(1 / factorial);
+    return terms;
+  }();
+  V series = splat(taylor.at[degree]);
+#pragma GCC unroll 16
+  for (int i = degree - 1; i >= 0; --i) series = series * r + taylor.at[i];
+  const V result = (V)((Bits)series + ((Bits)rounded << kFractionBits<T>));
+  return x >= lowest ? result : V{};
+}
+
+// The power of two that brings a non-negative x into [1, 2). Multiplying by it rounds nothing.
+template <class V>
+ARCWISE_INLINE V normaliser(V x) {
+  using T = Lane<V>;
+  constexpr IntegerLike<T> unit = IntegerLike<T>{1} << kFractionBits<T>;
+  return (V)(2 * kExponentBias<T> * unit - ((Mask<T>)x & -unit));
+}
+
+template <class T>
+ARCWISE_INLINE Index binary_exponent(T positive) {
+  return (__builtin_bit_cast(IntegerLike<T>, positive) >> kFractionBits<T>)-kExponentBias<T>;
+}
+
+// Treats subnormal numbers as zero while it lives: x86 takes a hundred times as long over them.
+class FlushSubnormals {
+#ifdef __SSE2__
+ public:
+  FlushSubnormals() { _mm_setcsr(saved_ | kFlushResults | kFlushOperands); }
+  ~FlushSubnormals() { _mm_setcsr(saved_); }
+
+ private:
+  static constexpr unsigned kFlushResults = 0x8000, kFlushOperands = 0x40;
+  const unsigned saved_ = _mm_getcsr();
+#endif
+};
+
+}  // namespace ARCWISE_ISA
+}  // namespace arcwise

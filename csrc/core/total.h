@@ -1,0 +1,46 @@
+// A sum of scores that keeps small terms beside huge ones, and cannot overflow on the way.
+#pragma once
+
+#include "core/base.h"
+
+namespace arcwise {
+
+// Knuth's two-sum, on values shrunk so that a run of finfo(float64).min stays finite.
+class Total {
+ public:
+  static constexpr double kShrink = 0x1p-32;
+
+  ARCWISE_INLINE constexpr Total() : high_(0), low_(0) {}
+  ARCWISE_INLINE constexpr explicit Total(double value) : high_(value * kShrink), low_(0) {}
+
+  ARCWISE_INLINE Total& operator+=(Total other) {
+    const double sum = high_ + other.high_;
+    const double taken = sum - high_;
+    low_ += (high_ - (sum - taken)) + (other.high_ - taken) + other.low_;
+    high_ = sum;
+    return *this;
+  }
+  ARCWISE_INLINE Total& operator+=(double value) { return *this += Total(value); }
+  ARCWISE_INLINE Total operator+(double value) const { return Total(*this) += value; }
+
+  ARCWISE_INLINE double operator-(Total other) const {
+    const double gap = high_ - other.high_;
+    return (__builtin_isfinite(gap) ? gap + (low_ - other.low_) : gap) / kShrink;
+  }
+
+  // The value times kShrink: in the same order as the values, and finite if every term is.
+  ARCWISE_INLINE double shrunk() const { return is_finite() ? high_ + low_ : high_; }
+  ARCWISE_INLINE double value() const { return shrunk() / kShrink; }
+  ARCWISE_INLINE bool is_finite() const { return __builtin_isfinite(high_); }
+
+ private:
+  double high_, low_;  // low_ means nothing once high_ is not finite.
+};
+
+// log(part / whole), from their logarithms. NaN if the whole is empty or invalid.
+ARCWISE_INLINE double log_share(Total part, Total whole) {
+  if (!whole.is_finite()) return kNaN<double>;
+  return lesser(0.0, part - whole);
+}
+
+}  // namespace arcwise

@@ -1,0 +1,50 @@
+// The vectorised CRF kernels. Each takes a group of sequences through time together, so that one
+// step is a small matrix product. Each marks the items that it cannot vouch for, and the caller
+// redoes those with a LogLattice.
+#pragma once
+
+#include "core/isa.h"
+#include "core/scratch.h"
+#include "crf/crf.h"
+
+namespace arcwise::crf {
+
+// Non-empty items, longest first. Their words are numbered as rows, in order of time, so
+// member m at time t is row first_row[t] + m.
+struct Group {
+  Index size, steps;
+  const Index* items;      // [size]
+  const Index* first_row;  // [steps + 2]
+  const Index* words;      // [rows]: Batch::word of each row.
+
+  ARCWISE_INLINE Index rows() const { return first_row[steps]; }
+  ARCWISE_INLINE Index members_at(Index t) const { return first_row[t + 1] - first_row[t]; }
+};
+
+// The scores that a batch shares, in the layout and domain that a kernel works in.
+template <class T>
+struct Tables {
+  T* transitions;
+  T* reversed;  // [to, from]
+  T* start;
+  T* end;
+  T transition_shift = 0, start_shift = 0, end_shift = 0;
+  bool in_range;  // If not, every item is to be redone.
+};
+
+template <Isa, class T>
+Tables<T> viterbi_tables(const Batch<T>& batch, Scratch& scratch);
+
+template <Isa, class T>
+void viterbi_group(const Batch<T>& batch, const Tables<T>& tables, const Group& group, Index* tags,
+                   T* scores, bool* redo);
+
+template <Isa, class T>
+Tables<T> exponential_tables(const Batch<T>& batch, bool with_reversed, Scratch& scratch);
+
+// Writes log_partition and live marginals, and adds to transition_counts unless that is null.
+template <Isa, class T>
+void forward_backward_group(const Batch<T>& batch, const Tables<T>& tables, const Group& group,
+                            const Expectations<T>& out, double* transition_counts, bool* redo);
+
+}  // namespace arcwise::crf

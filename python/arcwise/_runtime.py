@@ -1,0 +1,75 @@
+"""The thread count and the instruction set, and their defaults from the environment."""
+
+import operator
+import os
+import warnings
+from typing import TypedDict
+
+from arcwise import _core
+
+
+class BuildInfo(TypedDict):
+    isa: str
+    isas: list[str]
+    cuda_built: bool
+    cuda_available: bool
+    version: str
+
+
+def build_info() -> BuildInfo:
+    """The instruction set in use, those built, CUDA support and the version."""
+    return {
+        "isa": _core.get_isa(),
+        "isas": _core.built_isas(),
+        "cuda_built": False,
+        "cuda_available": False,
+        "version": _core.VERSION,
+    }
+
+
+def set_num_threads(n: int) -> None:
+    """Let each call use up to `n` threads. Results do not depend on it."""
+    complaint = f"n is {n!r}; expected an integer from 1 to {_core.MAX_THREADS}"
+    if not hasattr(n, "__index__"):
+        raise TypeError(complaint)
+    if not 1 <= n <= _core.MAX_THREADS:
+        raise ValueError(complaint)
+    _core.set_num_threads(operator.index(n))
+
+
+def get_num_threads() -> int:
+    """The most threads that one call uses."""
+    return _core.get_num_threads()
+
+
+def _default_threads() -> int:
+    if own := os.environ.get("ARCWISE_NUM_THREADS", "").strip():
+        if not own.isdecimal() or int(own) < 1:
+            raise ValueError(f"ARCWISE_NUM_THREADS is {own!r}; expected a positive integer")
+        return int(own)
+    # OpenMP takes a list, outermost level first. A bad value is for OpenMP to complain of.
+    openmp = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    if openmp.isdecimal() and int(openmp) > 0:
+        return int(openmp)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _default_isa() -> str:
+    supported = _core.supported_isas()
+    wanted = os.environ.get("ARCWISE_ISA", "").strip().lower() or supported[-1]
+    if wanted in supported:
+        return wanted
+    if wanted not in ("avx2", "avx512"):
+        raise ValueError(f"ARCWISE_ISA is {wanted!r}; expected baseline, avx2 or avx512")
+    warnings.warn(
+        f"ARCWISE_ISA is {wanted}, which this CPU lacks; using {supported[-1]}",
+        RuntimeWarning,
+        stacklevel=1,
+    )
+    return supported[-1]
+
+
+set_num_threads(min(_default_threads(), _core.MAX_THREADS))
+_core.set_isa(_default_isa())

@@ -1,0 +1,116 @@
+"""Transition systems for dependency parsing: arc-standard, arc-eager and swap.
+
+In each, every run of valid actions ends in one tree with one root. The actions are
+
+    0       shift
+    1       reduce (arc-eager) or swap (swap); never valid in arc-standard
+    2 + 2l  left arc with label l
+    3 + 2l  right arc with label l
+
+`heads` and `labels` are [B, N], with -1 at position 0 (the root) and in padding. `lengths` [B]
+counts words, without the root. `width` is N, by default the longest length plus 1.
+"""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple, TypeAlias
+
+from arcwise import _core
+from arcwise._types import ArrayLike, Bools, Integers
+
+System: TypeAlias = Literal["arc-standard", "arc-eager", "swap"]
+
+MAX_WORDS: int = _core.MAX_TRANSITION_WORDS
+MAX_LABELS: int = _core.MAX_LABELS
+
+CONTEXT: tuple[str, ...] = _core.CONTEXT
+"""The columns of `States.context()`. `s0` is the top of the stack and `b0` the front of the
+buffer. `.l1` and `.l2` are the leftmost child and the next one, `.r1` and `.r2` the same from
+the right, and `.h` is the head."""
+
+
+class LabelledTrees(NamedTuple):
+    heads: Integers
+    labels: Integers
+
+
+def oracle(
+    heads: ArrayLike,
+    labels: ArrayLike | None = None,
+    lengths: ArrayLike | None = None,
+    *,
+    system: System = "arc-standard",
+) -> Integers:
+    """The actions that build each tree, [B, S], with -1 in padding. Labels are 0 by default.
+
+    A row is all -1 if the system cannot build its tree: one with several roots or, except with
+    swap, crossing arcs. Heads that form a cycle raise `ValueError`.
+    """
+    return _core.transition_oracle(heads, labels, lengths, system)
+
+
+def replay(
+    actions: ArrayLike,
+    lengths: ArrayLike,
+    width: int | None = None,
+    *,
+    system: System = "arc-standard",
+) -> LabelledTrees:
+    """The trees that `actions` [B, S] build. An invalid or unfinished run raises `ValueError`."""
+    return LabelledTrees(*_core.transition_replay(actions, lengths, width, system))
+
+
+class States:
+    """A batch of parser configurations, at first with only the root on the stack."""
+
+    def __init__(
+        self,
+        lengths: ArrayLike,
+        num_labels: int,
+        width: int | None = None,
+        *,
+        system: System = "arc-standard",
+    ) -> None:
+        self._states = _core.States(lengths, num_labels, width, system)
+
+    def __len__(self) -> int:
+        return len(self._states)
+
+    def __copy__(self) -> States:
+        return self.select(list(range(len(self))))
+
+    def __deepcopy__(self, memo: object) -> States:
+        return self.__copy__()
+
+    def valid(self) -> Bools:
+        """Which actions each row may take, [B, 2 + 2L]. A finished row has none."""
+        return self._states.valid()
+
+    def apply(self, actions: ArrayLike) -> None:
+        """Take `actions` [B], with -1 for finished rows. If any is invalid, no row changes."""
+        self._states.apply(actions)
+
+    def select(self, indices: ArrayLike) -> States:
+        """A copy of these rows, which may repeat, as a beam needs."""
+        selected = object.__new__(type(self))
+        selected._states = self._states.select(indices)
+        return selected
+
+    def context(self) -> Integers:
+        """The word positions that `CONTEXT` names, [B, len(CONTEXT)], with -1 for no word."""
+        return self._states.context()
+
+    @property
+    def done(self) -> Bools:
+        """Which rows are finished, [B]."""
+        return self._states.done()
+
+    @property
+    def heads(self) -> Integers:
+        """The heads so far, [B, N], with -1 for a word that has none yet."""
+        return self._states.heads()
+
+    @property
+    def labels(self) -> Integers:
+        """The labels so far, like `heads`."""
+        return self._states.labels()

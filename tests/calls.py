@@ -1,0 +1,53 @@
+"""One call of every array function, for the tests of what they all promise."""
+
+import functools
+
+import numpy as np
+from arcwise import biaffine, crf, transition, tree
+
+
+def every_call(size=3, width=6, features=5):
+    """Maps each name to a function and its array arguments. Floats are float32."""
+    rng = np.random.default_rng(0)
+
+    def normal(*shape):
+        return rng.standard_normal(shape, dtype=np.float32)
+
+    lengths = rng.integers(width // 2, width, size)
+    chains = {"emissions": normal(size, width, features), "lengths": lengths}
+    chains |= {"transitions": normal(features, features)}
+    chains |= {"start": normal(features), "end": normal(features)}
+    tags = rng.integers(0, features, (size, width))
+    graphs = {"scores": normal(size, width, width), "lengths": lengths}
+    trees = {"heads": tree.mst(**graphs).heads, "lengths": lengths}
+    vectors = {"dep": normal(size, width, features), "head": normal(size, width, features)}
+    vectors |= {"weight": normal(2, features + 1, features), "lengths": lengths}
+    oracle = functools.partial(transition.oracle, system="swap")
+    replay = functools.partial(transition.replay, system="swap")
+    return {
+        "crf.viterbi": (crf.viterbi, chains),
+        "crf.log_partition": (crf.log_partition, chains),
+        "crf.marginals": (crf.marginals, chains),
+        "crf.expected_counts": (crf.expected_counts, chains | {"weights": normal(size)}),
+        "crf.log_prob": (crf.log_prob, chains | {"tags": tags}),
+        "tree.mst": (tree.mst, graphs),
+        "tree.is_tree": (tree.is_tree, trees),
+        "biaffine.arc_scores": (biaffine.arc_scores, vectors | {"weight": vectors["weight"][0]}),
+        "biaffine.pair_scores": (biaffine.pair_scores, vectors),
+        "biaffine.label_scores": (biaffine.label_scores, vectors | trees),
+        "transition.oracle": (oracle, trees | {"labels": tags}),
+        "transition.replay": (replay, {"actions": oracle(**trees), "lengths": lengths}),
+    }
+
+
+NAMES = list(every_call())
+
+
+def outputs(function, arguments):
+    result = function(**arguments)
+    return list(result) if isinstance(result, tuple) else [result]
+
+
+def assert_identical(actual, expected):
+    for a, b in zip(actual, expected, strict=True):
+        assert (a.dtype, a.shape, a.tobytes()) == (b.dtype, b.shape, b.tobytes())

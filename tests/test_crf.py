@@ -1,0 +1,208 @@
+import itertools
+
+import numpy as np
+import pytest
+import reference
+from arcwise import crf
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from reference import as_dtype, enumerate_paths, live_positions, tolerance
+from strategies import chains, seeds
+
+pytestmark = pytest.mark.usefixtures("isa")
+
+
+def assert_close(actual, expected, dtype):
+    assert actual.dtype == dtype
+    assert_allclose(actual, as_dtype(expected, dtype), tolerance(dtype), tolerance(dtype))
+
+
+def random_batch(rng, dtype, size, width, tags, scale=1):
+    shapes = {"emissions": (size, width, tags), "transitions": (tags, tags)}
+    shapes |= {"start": tags, "end": tags}
+    batch = {key: rng.normal(size=shape).astype(dtype) for key, shape in shapes.items()}
+    batch["emissions"] *= scale
+    return batch | {"lengths": rng.integers(1, width + 1, size)}
+
+
+def sequences(batch):
+    for emissions, length in zip(batch["emissions"], batch["lengths"], strict=True):
+        yield emissions[:length], batch["transitions"], batch["start"], batch["end"]
+
+
+def assert_matches_textbook(batch, dtype):
+    counts, paths = crf.expected_counts(**batch), crf.viterbi(**batch)
+    transitions = 0
+    for item, sequence in enumerate(sequences(batch)):
+        log_z, marginals, pairs = reference.forward_backward(*sequence)
+        transitions += pairs
+        assert_close(counts.log_partition[item], log_z, dtype)
+        assert_close(counts.marginals[item, : len(marginals)], marginals, dtype)
+        assert not counts.marginals[item, len(marginals) :].any()
+        assert_close(paths.scores[item], reference.best_path_score(*sequence), dtype)
+    assert_close(counts.transitions, transitions, dtype)
+
+
+@given(data=st.data())
+def test_viterbi_matches_enumeration(dtype, data):
+    batch = data.draw(chains(dtype))
+    tags, scores = crf.viterbi(**batch, check=False)
+    assert tags.dtype == np.int64
+    for item, row in enumerate(tags):
+        truth, live = enumerate_paths(batch, item), live_positions(batch, item)
+        if not truth.scores:
+            assert (row == -1).all()
+            assert np.isnan(scores[item])
+            continue
+        assert (np.delete(row, live) == -1).all()
+        assert truth.gaps[tuple(row[live])] >= -tolerance(dtype)
+        assert_close(scores[item], reference.to_float(truth.best), dtype)
+
+
+@given(data=st.data())
+def test_ties_take_the_lowest_tag(dtype, data):
+    batch = data.draw(chains(dtype, ["ties"]))
+    for item, row in enumerate(crf.viterbi(**batch, check=False).tags):
+        best = [path[::-1] for path, gap in enumerate_paths(batch, item).gaps.items() if gap == 0]
+        assert tuple(row[row >= 0][::-1]) == min(best, default=())
+
+
+@given(data=st.data(), seed=seeds)
+def test_expected_counts_match_enumeration(dtype, data, seed):
+    batch = data.draw(chains(dtype))
+    size, width, tags = batch["emissions"].shape
+    truths = [enumerate_paths(batch, item) for item in range(size)]
+    weights = np.random.default_rng(seed).normal(size=size).astype(dtype)
+    marginals, transitions = np.zeros((size, width, tags)), np.zeros((tags, tags))
+    start, end = np.zeros(tags), np.zeros(tags)
+    for item, truth in enumerate(truths):
+        live = live_positions(batch, item)
+        if not truth.scores:
+            marginals[item, live], weights[item] = np.nan, 0
+        for path, p in truth.probabilities.items():
+            marginals[item, live, list(path)] += p
+            start[list(path[:1])] += p * float(weights[item])
+            end[list(path[-1:])] += p * float(weights[item])
+            for pair in itertools.pairwise(path):
+                transitions[pair] += p * float(weights[item])
+
+    counts = crf.expected_counts(**batch, weights=weights)
+    expected = [truth.log_partition for truth in truths], marginals, transitions, start, end
+    for actual, wanted in zip(counts, expected, strict=True):
+        assert_close(actual, wanted, dtype)
+    assert not (counts.marginals > 1).any()
+    assert_array_equal(crf.marginals(**batch), counts.marginals)
+    assert_array_equal(crf.log_partition(**batch), counts.log_partition)
+
+
+@given(data=st.data(), seed=seeds)
+def test_log_prob_matches_enumeration(dtype, data, seed):
+    batch, rng = data.draw(chains(dtype)), np.random.default_rng(seed)
+    size, width, count = batch["emissions"].shape
+    best = crf.viterbi(**batch, check=False).tags
+    tags, permitted = np.full((size, width), -100), rng.random((size, width, count)) < 0.7
+    whole, partial = [], []
+    for item in range(size):
+        truth, live = enumerate_paths(batch, item), live_positions(batch, item)
+        use_best = truth.scores and rng.random() < 0.5
+        tags[item, live] = best[item, live] if use_best else rng.integers(0, count, len(live))
+        whole.append(truth.log_prob([tuple(tags[item, live])]))
+        partial.append(
+            truth.log_prob(itertools.product(*map(np.flatnonzero, permitted[item, live])))
+        )
+    for gold, expected in (tags, whole), (permitted, partial):
+        actual = crf.log_prob(**batch, tags=gold)
+        assert_close(actual, expected, dtype)
+        assert not (actual > 0).any()
+
+
+@pytest.mark.parametrize("tags", [*range(1, 20), 24, 31, 32, 33, 48, 49, 64, 65, 130])
+def test_every_tile_shape(dtype, rng, tags):
+    assert_matches_textbook(random_batch(rng, dtype, 15, 9, tags), dtype)
+
+
+@pytest.mark.parametrize("scale", [1, 10, 30, 100])
+@pytest.mark.parametrize("forbidden", [-np.inf, -1e4])
+def test_bio_constraints(dtype, rng, scale, forbidden):
+    batch = random_batch(rng, dtype, 12, 30, 9, scale)
+    for inside in range(2, 9, 2):
+        batch["start"][inside] = forbidden
+        batch["transitions"][np.delete(range(9), [inside - 1, inside]), inside] = forbidden
+    assert_matches_textbook(batch, dtype)
+
+
+@pytest.mark.parametrize("gap", [20, 100, 800])
+@pytest.mark.parametrize("leads", [[-1, 3, -1], [-1] * 8 + [1] * 9, [1] * 8 + [-1] * 9])
+def test_mass_that_underflows_and_then_wins(dtype, gap, leads):
+    emissions = np.zeros((1, len(leads), 2), dtype)
+    emissions[0, :, 1] = gap * np.array(leads)
+    counts = crf.expected_counts(emissions, np.where(np.eye(2), 0, -np.inf).astype(dtype))
+    totals = np.array([0, gap * sum(leads)])
+    log_z = np.logaddexp(*totals)
+    assert_close(counts.log_partition, [log_z], dtype)
+    assert_close(counts.marginals[0], [np.exp(totals - log_z)] * len(leads), dtype)
+
+
+def test_a_long_sequence_keeps_float32_precision(rng):
+    single = random_batch(rng, np.float32, 1, 100_000, 5) | {"lengths": [100_000]}
+    single["emissions"] += 50
+    double = single | {"emissions": single["emissions"].astype(float)}
+    assert_array_equal(crf.viterbi(**single).tags, crf.viterbi(**double).tags)
+    for a, b in zip(crf.expected_counts(**single), crf.expected_counts(**double), strict=True):
+        assert_close(a, b, np.float32)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_a_bad_item_spoils_only_itself_and_the_weighted_sums(dtype, rng, bad):
+    batch = random_batch(rng, dtype, 4, 6, 11) | {"lengths": [6, 5, 4, 3]}
+    clean = crf.expected_counts(**batch, weights=[1, 1, 0, 1])
+    batch["emissions"][2, 1, 9] = bad
+    with pytest.raises(ValueError, match=r"batch item 2 .*NaN or \+inf"):
+        crf.viterbi(**batch)
+    tags, scores = crf.viterbi(**batch, check=False)
+    assert (tags[2] == -1).all()
+    assert_array_equal(np.isnan(scores), [0, 0, 1, 0])
+    assert_array_equal(np.isnan(crf.log_prob(**batch, tags=np.zeros((4, 6), int))), [0, 0, 1, 0])
+
+    counts = crf.expected_counts(**batch)
+    assert_array_equal(counts.marginals[[0, 1, 3]], clean.marginals[[0, 1, 3]])
+    assert np.isnan(counts.marginals[2, :4]).all()
+    assert not counts.marginals[2, 4:].any()
+    assert all(np.isnan(sums).all() for sums in counts[2:])
+    skipped = crf.expected_counts(**batch, weights=[1, 1, 0, 1])
+    for actual, expected in zip(skipped[2:], clean[2:], strict=True):
+        assert_array_equal(actual, expected)
+
+
+@pytest.mark.parametrize("key", ["transitions", "start", "end"])
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_a_bad_shared_score_spoils_every_item_with_words(dtype, rng, key, bad):
+    batch = random_batch(rng, dtype, 3, 4, 3) | {"lengths": [0, 4, 2]}
+    batch[key].flat[-1] = bad
+    assert_array_equal(crf.log_partition(**batch), [0, np.nan, np.nan])
+    with pytest.raises(ValueError, match="batch item 1"):
+        crf.viterbi(**batch)
+
+
+def test_no_permitted_path():
+    emissions, transitions = np.zeros((2, 2, 2)), np.full((2, 2), -np.inf)
+    assert_allclose(crf.log_partition(emissions, transitions, lengths=[1, 2]), [np.log(2), -np.inf])
+    with pytest.raises(ValueError, match="batch item 1 has no permitted"):
+        crf.viterbi(emissions, transitions, lengths=[1, 2])
+
+
+def test_large_weights_leave_forbidden_counts_at_zero():
+    emissions = np.float32([[[0, -50], [-50, 0]]])
+    transitions = np.float32([[0, -np.inf], [0, 0]])
+    counts = crf.expected_counts(emissions, transitions, np.float32([1e30]))
+    assert_allclose(counts.transitions, [[5e29, 0], [0, 5e29]], atol=1e23)
+
+
+def test_the_most_tags(rng):
+    batch = random_batch(rng, np.float32, 1, 2, crf.MAX_TAGS) | {"lengths": [2]}
+    first, second = batch["emissions"][0].astype(float)
+    paths = (batch["start"] + first)[:, None] + batch["transitions"] + second + batch["end"]
+    counts = crf.expected_counts(**batch)
+    assert_allclose(counts.transitions, np.exp(paths) / np.exp(paths).sum(), rtol=1e-4)
+    assert tuple(crf.viterbi(**batch).tags[0]) == divmod(paths.argmax(), crf.MAX_TAGS)
