@@ -39,23 +39,48 @@ def jax_expected_counts(emissions, mask, transitions, start, end):
     return log_partition, marginals, counts
 
 
+@numba.njit(fastmath=True, inline="always")
+def _step_by_column(before, into, out):
+    for j in range(len(out)):
+        top, moves = np.float32(-1e30), into[j]
+        for i in range(len(out)):
+            score = before[i] + moves[i]
+            top = score if score > top else top
+        out[j] = top
+
+
+@numba.njit(fastmath=True, inline="always")
+def _step_by_row(before, transitions, partial):
+    """Reads one row of `partial` and writes another: in place, LLVM emits slow masked stores."""
+    count = len(before)
+    partial[0] = -1e30
+    for turn in range((count + 3) // 4):
+        a = min(4 * turn, count - 4)
+        b, c, d = a + 1, a + 2, a + 3
+        from_a, from_b, from_c, from_d = before[a], before[b], before[c], before[d]
+        for j in range(count):
+            first = max(from_a + transitions[a, j], from_b + transitions[b, j])
+            second = max(from_c + transitions[c, j], from_d + transitions[d, j])
+            partial[turn + 1, j] = max(partial[turn, j], max(first, second))
+
+
 @numba.njit(fastmath=True)
 def numba_viterbi(emissions, transitions, start, end, lengths):
-    """The inner loop vectorises, and there are no back-pointers."""
+    """No back-pointers, and the faster loop order for the tag count: the second vectorises."""
     size, width, count = emissions.shape
     tags = np.full((size, width), -1, np.int64)
     best = np.empty((width, count), np.float32)
-    arrived = np.empty(count, np.float32)
+    partial = np.empty(((count + 3) // 4 + 1, count), np.float32)
+    arrived = partial[-1]
     into = np.ascontiguousarray(transitions.T)
     for b in range(size):
         for j in range(count):
             best[0, j] = start[j] + emissions[b, 0, j]
         for t in range(1, lengths[b]):
-            arrived[:] = -1e30
-            for i in range(count):
-                score = best[t - 1, i]
-                for j in range(count):
-                    arrived[j] = max(arrived[j], score + transitions[i, j])
+            if count < 32:
+                _step_by_column(best[t - 1], into, arrived)
+            else:
+                _step_by_row(best[t - 1], transitions, partial)
             for j in range(count):
                 best[t, j] = arrived[j] + emissions[b, t, j]
         tag = 0

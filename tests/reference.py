@@ -108,11 +108,16 @@ def forward_backward(emissions, transitions, start, end):
     return log_z, np.exp(alpha + beta - log_z), counts
 
 
-def best_path_score(emissions, transitions, start, end):
-    best = start + emissions[0].astype(float)
+def viterbi(emissions, transitions, start, end):
+    best, pointers = start + emissions[0].astype(float), []
     for here in emissions[1:]:
-        best = (best[:, None] + transitions).max(0) + here
-    return (best + end).max()
+        ways = best[:, None] + transitions
+        best = ways.max(0) + here
+        pointers.append(ways.argmax(0))
+    path = [(best + end).argmax()]
+    for before in reversed(pointers):
+        path.append(before[path[-1]])
+    return path[::-1], (best + end).max()
 
 
 def best_tree_score(scores):

@@ -40,7 +40,7 @@ def assert_matches_textbook(batch, dtype):
         assert_close(counts.log_partition[item], log_z, dtype)
         assert_close(counts.marginals[item, : len(marginals)], marginals, dtype)
         assert not counts.marginals[item, len(marginals) :].any()
-        assert_close(paths.scores[item], reference.best_path_score(*sequence), dtype)
+        assert_close(paths.scores[item], reference.viterbi(*sequence)[1], dtype)
     assert_close(counts.transitions, transitions, dtype)
 
 
@@ -120,6 +120,15 @@ def test_log_prob_matches_enumeration(dtype, data, seed):
 @pytest.mark.parametrize("tags", [*range(1, 20), 24, 31, 32, 33, 48, 49, 64, 65, 130])
 def test_every_tile_shape(dtype, rng, tags):
     assert_matches_textbook(random_batch(rng, dtype, 15, 9, tags), dtype)
+
+
+@pytest.mark.parametrize("tags", [13, 30, 49, 70, 130])
+def test_confident_scores_with_ties(dtype, rng, tags):
+    """Most tags are pruned from each step here, and the exact ties must survive that."""
+    batch = random_batch(rng, dtype, 9, 40, tags, scale=10)
+    batch |= {key: batch[key].round() for key in ("emissions", "transitions", "start", "end")}
+    for row, sequence in zip(crf.viterbi(**batch).tags, sequences(batch), strict=True):
+        assert row[row >= 0].tolist() == reference.viterbi(*sequence)[0]
 
 
 @pytest.mark.parametrize("scale", [1, 10, 30, 100])

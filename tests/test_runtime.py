@@ -1,5 +1,6 @@
 """Threads, processes, memory and the environment."""
 
+import ast
 import os
 import subprocess
 import sys
@@ -186,3 +187,10 @@ def test_a_bad_setting_is_named(variable):
 def test_a_bad_thread_count(n, error):
     with pytest.raises(error, match="expected an integer from 1"):
         arcwise.set_num_threads(n)
+
+
+def test_the_stubs_name_what_the_compiled_module_has():
+    stubs = ast.parse(Path(arcwise.__file__).with_name("_core.pyi").read_text("utf-8"))
+    names = {node.target.id for node in stubs.body if isinstance(node, ast.AnnAssign)}
+    names |= {node.name for node in stubs.body if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+    assert {name for name in names ^ set(dir(_core)) if not name.startswith("_")} == set()

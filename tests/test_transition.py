@@ -1,4 +1,5 @@
 import copy
+import itertools
 
 import numpy as np
 import pytest
@@ -104,15 +105,22 @@ def test_random_runs_follow_the_textbook(rng, system):
 
 
 @every_system
-def test_replay_takes_exactly_the_actions_that_states_allow(rng, system):
-    for _ in range(300):
-        states, run = States([4], 1, system=system), []
-        while not states.done[0] and states.valid()[0, action := rng.integers(4)]:
-            states.apply([action])
-            run.append(action)
-        if not states.done[0]:
-            with pytest.raises(ValueError, match=rf"actions\[0, {len(run)}\] is {action}"):
-                transition.replay([[*run, action, 0, 0, 3, 3]], [4], system=system)
+def test_replay_takes_exactly_the_runs_that_states_allow(system):
+    states, runs = States([3], 1, system=system), [()]
+    for _ in range(6):
+        rows, actions = np.c_[states.done, states.valid()].nonzero()
+        runs = [(*runs[row], action - 1) for row, action in zip(rows, actions, strict=True)]
+        states = states.select(rows)
+        states.apply(actions - 1)
+    finished = {run: states.heads[row] for row, run in enumerate(runs) if states.done[row]}
+    for run in itertools.product(range(-1, 4), repeat=6):
+        padded = tuple(itertools.accumulate(run, lambda last, action: -1 if last < 0 else action))
+        if padded in finished:
+            heads, _ = transition.replay([run], [3], system=system)
+            assert_array_equal(heads[0], finished[padded])
+        else:
+            with pytest.raises(ValueError, match=r"actions\[0"):
+                transition.replay([run], [3], system=system)
 
 
 def test_swaps_are_lazy():

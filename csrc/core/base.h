@@ -49,6 +49,14 @@ ARCWISE_INLINE void copy(const T* __restrict from, Index count, T* __restrict to
   for (Index i = 0; i < count; ++i) to[i] = from[i];
 }
 
+// The live parts of a padded batch are too short and scattered for the processor to foresee.
+template <class T>
+ARCWISE_INLINE void prefetch(const T* values, Index count) {
+  constexpr Index kPerLine = 64 / sizeof(T);
+  for (Index i = 0; i < count; i += kPerLine) __builtin_prefetch(values + i);
+  __builtin_prefetch(values + count);
+}
+
 // False if any value is NaN or reaches the limit.
 template <class T>
 ARCWISE_INLINE bool all_below(const T* values, Index count, T limit) {

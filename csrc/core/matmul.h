@@ -31,6 +31,7 @@ ARCWISE_INLINE Vec<T> dot(const T* a, const T* b, Index count) {
 }
 
 struct SumProduct {
+  static constexpr int kRowsInFullTile = kTileRows;
   template <class T>
   static constexpr T zero = 0;
   template <class V>
@@ -40,10 +41,18 @@ struct SumProduct {
 };
 
 struct MaxPlus {
+  // Each sum needs a register on its way to the maximum.
+  static constexpr int kRowsInFullTile = kTileVectors == 3 ? kTileRows / 2 : kTileRows;
   template <class T>
   static constexpr T zero = -kInfinity<T>;
   template <class V>
   ARCWISE_INLINE static V add_product(V sum, V a, V b) {
+#ifdef __FMA__
+    // The same sum on the multiply-add units: on AMD, max keeps the adders busy.
+    V one = splat(Lane<V>(1));
+    asm("" : "+v"(one));
+    a *= one;
+#endif
     return max(a + b, sum);
   }
 };
@@ -88,6 +97,7 @@ ARCWISE_INLINE void multiply_tile(const Product<T>& p, Index row, Index column) 
     sums[r][v] =
         p.accumulate ? load(out + r * out_step + v * kLanes<T>) : splat(Semiring::template zero<T>);
   }
+#pragma GCC unroll 2
   for (Index k = p.depth; k > 0; --k, left += left_step, right += right_step) {
 #pragma GCC unroll 32
     for (int i = 0; i < rows * vectors; ++i) {
@@ -124,7 +134,7 @@ template <class Semiring = SumProduct, class T>
   for (Index column = 0, width; column < p.columns; column += width) {
     width = strip_width<T>(p.columns - column);
     if (width == kTileVectors * kLanes<T>) {
-      multiply_strip<Semiring, kTileVectors>(p, column);
+      multiply_strip<Semiring, kTileVectors, Semiring::kRowsInFullTile>(p, column);
     } else if (width == 2 * kLanes<T>) {
       multiply_strip<Semiring, 2>(p, column);
     } else {
@@ -141,7 +151,8 @@ void pack(Matrix<T> from, Index rows, Index columns, T rest, T* to) {
   if (columns == 0) return;
   if (from.column_step == 1) {
     for (Index i = 0; i < rows; ++i, to += step) {
-      for_each_vector(from.data + i * from.row_step, columns, rest,
+      if (i + 16 < rows) prefetch(from.data + (i + 16) * from.row_step, lesser<Index>(columns, 64));
+      for_each_vector(from.data + i * from.row_step, columns, step, rest,
                       [&](Index j, Vec<T> v) { store(to + j, v); });
     }
     return;

@@ -129,12 +129,28 @@ ARCWISE_INLINE void store_first(T* to, Index count, Vec<T> v) {
 #endif
 }
 
-// Calls body(offset, vector) along `count` values, at least one, filling the end with `rest`.
+// A padded length that the compiler knows if it is short, so that loops over it unroll.
+template <class T, int vectors>
+struct FixedStep {
+  ARCWISE_INLINE constexpr operator Index() const { return vectors * kLanes<T>; }
+};
+
 template <class T, class Body>
-ARCWISE_INLINE void for_each_vector(const T* values, Index count, T rest, Body&& body) {
-  Index i = 0;
-  for (; i + kLanes<T> < count; i += kLanes<T>) body(i, load(values + i));
-  body(i, load_first(values + i, count - i, rest));
+ARCWISE_INLINE void with_padded(Index count, Body&& body) {
+  const Index step = padded<T>(count);
+  if (step == kLanes<T>) return body(FixedStep<T, 1>{});
+  if (step == 2 * kLanes<T>) return body(FixedStep<T, 2>{});
+  if (step == 3 * kLanes<T>) return body(FixedStep<T, 3>{});
+  body(step);
+}
+
+// Calls body(offset, vector) along `count` values, at least one, filling with `rest` up to `step`,
+// which is padded(count).
+template <class T, class Body>
+ARCWISE_INLINE void for_each_vector(const T* values, Index count, Index step, T rest, Body&& body) {
+  const Index last = step - kLanes<T>;
+  for (Index i = 0; i < last; i += kLanes<T>) body(i, load(values + i));
+  body(last, load_first(values + last, count - last, rest));
 }
 
 // kLanes<double> values of either type, as doubles.
@@ -202,9 +218,31 @@ ARCWISE_INLINE V sum_across(V v) {
   return across(v, [](V a, V b) { return a + b; });
 }
 
+// Of `count` values, a padded number.
+template <class T>
+ARCWISE_INLINE T greatest(const T* values, Index count) {
+  Vec<T> top = splat(-kInfinity<T>);
+  for (Index i = 0; i < count; i += kLanes<T>) top = max(load(values + i), top);
+  return max_across(top)[0];
+}
+
+// Bit i is lane i of the mask.
+template <class M>
+ARCWISE_INLINE std::uint64_t bits(M mask) {
+#if defined(__AVX512F__)
+  return sizeof(Lane<M>) == 4 ? _mm512_movepi32_mask((__m512i)mask)
+                              : _mm512_movepi64_mask((__m512i)mask);
+#elif defined(ARCWISE_X86)
+  return static_cast<unsigned>(sizeof(Lane<M>) == 4 ? ARCWISE_X86(movemask_ps)((Vec<float>)mask)
+                                                    : ARCWISE_X86(movemask_pd)((Vec<double>)mask));
+#else
+  return sum_across(mask & (1 << lane_numbers<Lane<M>>()))[0];
+#endif
+}
+
 template <class M>
 ARCWISE_INLINE bool all(M mask) {
-  return across(mask, [](M a, M b) { return a & b; })[0] != 0;
+  return bits(mask) == (1u << kLanes<Lane<M>>)-1;
 }
 
 // Transposes a square of kLanes vectors, by swapping ever smaller corner blocks.

@@ -39,9 +39,13 @@ ARCWISE_INLINE V exp(V x) {
     for (int i = 0; i <= degree; factorial *= ++i) terms.at[i] = T(1 / factorial);
     return terms;
   }();
-  V series = splat(taylor.at[degree]);
+  // Two terms a step, to halve the chain of dependent operations.
+  const V square = r * r;
+  V series = r * taylor.at[degree] + taylor.at[degree - 1];
 #pragma GCC unroll 16
-  for (int i = degree - 1; i >= 0; --i) series = series * r + taylor.at[i];
+  for (int i = degree - 3; i >= 2; i -= 2)
+    series = series * square + (r * taylor.at[i + 1] + taylor.at[i]);
+  series = (series * square + r) + 1;
   const V result = (V)((Bits)series + ((Bits)rounded << kFractionBits<T>));
   return x >= lowest ? result : V{};
 }

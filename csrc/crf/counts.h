@@ -33,7 +33,7 @@ struct Counts {
 template <class T, class Add>
 void sum_counts(Index tasks, double cycles, Index tags, T* transitions, T* start, T* end,
                 const Add& add) {
-  constexpr Index kMostValues = 1 << 22, kMostParts = 128;
+  constexpr Index kMostValues = 1 << 22, kMostParts = 64;
   const Index size = Counts::size_for(tags), step = round_up(size, 8);
   const Index parts =
       std::clamp<Index>(tasks, 1, std::clamp<Index>(kMostValues / size, 4, kMostParts));

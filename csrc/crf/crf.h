@@ -27,6 +27,14 @@ struct Batch {
     return emissions + word(item, t) * tags;
   }
 
+  // False if a live emission is NaN or reaches the limit.
+  ARCWISE_INLINE bool emissions_below(Index item, T limit) const {
+    for (Index t = 0; t < lengths[item]; ++t) {
+      if (!all_below(emission(item, t), tags, limit)) return false;
+    }
+    return true;
+  }
+
   // These two are for arrays of the same shape as `emissions`.
   ARCWISE_INLINE void fill_live(T* values, Index item, T value) const {
     for (Index t = 0; t < lengths[item]; ++t) fill(values + word(item, t) * tags, tags, value);

@@ -19,23 +19,16 @@ void exponentiate(T* values, Index count, T shift) {
   for (Index i = 0; i < count; i += kLanes<T>) store(values + i, exp(load(values + i) - shift));
 }
 
-template <class T>
-T greatest(const T* values, Index count) {
-  Vec<T> top = splat(-kInfinity<T>);
-  for (Index i = 0; i < count; i += kLanes<T>) top = max(load(values + i), top);
-  return max_across(top)[0];
-}
-
-template <class T>
+template <class T, class Step>
 class ScaledLattice {
  public:
-  ScaledLattice(const Batch<T>& batch, const Tables<T>& tables, const Group& group,
+  ScaledLattice(const Batch<T>& batch, const Tables<T>& tables, const Group& group, Step step,
                 Scratch& scratch)
       : batch_(batch),
         tables_(tables),
         group_(group),
         tags_(batch.tags),
-        step_(padded<T>(tags_)),
+        step_(step),
         x_(scratch.take<T>(group.rows() * step_)),
         alpha_(scratch.take<T>(group.rows() * step_)),
         shifts_(scratch.take<T>(group.rows())),
@@ -67,26 +60,29 @@ class ScaledLattice {
     const Index step = step_, tags = tags_;
     Scratch scratch;
     T* betas = scratch.take<T>(group_.size * step);
+    T* inverses = scratch.take<T>(group_.size);
     for (Index m = 0; m < group_.size; ++m) copy(tables_.end, step, betas + m * step);
     for (Index t = group_.steps - 1; t >= 0; --t) {
       const Index first = group_.first_row[t], members = group_.members_at(t);
       const Index next = group_.first_row[t + 1], going_on = group_.members_at(t + 1);
       if (going_on > 0) times(tables_.reversed, x_ + next * step, going_on, betas);
       for (Index m = 0; m < members; ++m) {
+        const T mass = dot(alpha_ + (first + m) * step, betas + m * step, step)[0];
+        inverses[m] = 1 / greater(mass, kFlushed<T>);
+      }
+      for (Index m = 0; m < members; ++m) {
         const T* alpha = alpha_ + (first + m) * step;
         const T* beta = betas + m * step;
         T* x = x_ + (first + m) * step;
         T* marginal = marginals + group_.words[first + m] * tags;
-        const Vec<T> mass = dot(alpha, beta, step);
-        const Vec<T> inverse = mass > 0 ? 1 / mass : Vec<T>{};
-        const T scale = scales_[first + m];
+        const T scale = scales_[first + m], inverse = inverses[m];
         const auto advance = [&](Index j) {
           const Vec<T> onward = load(beta + j) * inverse;
           store(x + j, onward * (load(x + j) * scale));
           return min(load(alpha + j) * onward, splat(T(1)));
         };
         Index j = 0;
-        for (; j + kLanes<T> < tags; j += kLanes<T>) store(marginal + j, advance(j));
+        for (; j + kLanes<T> < step; j += kLanes<T>) store(marginal + j, advance(j));
         store_first(marginal + j, tags - j, advance(j));
         if (!weights || m >= going_on) continue;
         T* source = alpha_ + (next + m) * step;
@@ -133,9 +129,10 @@ class ScaledLattice {
     Mask<T> valid = ~Mask<T>{};
     for (Index row = 0; row < rows; ++row) {
       const T* emission = batch_.emissions + group_.words[row] * tags;
+      prefetch(batch_.emissions + group_.words[lesser(row + 16, rows - 1)] * tags, tags);
       T* x = x_ + row * step;
       Vec<T> top = splat(-kInfinity<T>);
-      for_each_vector(emission, tags, -kInfinity<T>, [&](Index j, Vec<T> scores) {
+      for_each_vector(emission, tags, step, -kInfinity<T>, [&](Index j, Vec<T> scores) {
         valid &= scores < kInfinity<T>;
         top = max(scores, top);
         store(x + j, scores);
@@ -147,11 +144,7 @@ class ScaledLattice {
     exponentiate(x_, rows * step, T(0));
     if (all(valid)) return;
     for (Index m = 0; m < group_.size; ++m) {
-      for (Index t = 0; t < length_of(m); ++t) {
-        if (all_below(batch_.emission(group_.items[m], t), tags, kInfinity<T>)) continue;
-        clear(x_, m);
-        break;
-      }
+      if (!batch_.emissions_below(group_.items[m], kInfinity<T>)) clear(x_, m);
     }
   }
 
@@ -236,7 +229,7 @@ class ScaledLattice {
 
   ARCWISE_INLINE void times(const T* table, const T* rows, Index count, T* out) const {
     multiply_padded(
-        Product<T>{count, tags_, tags_, {rows, step_}, {table, 0}, out, step_, false, true});
+        Product<T>{count, step_, tags_, {rows, step_}, {table, 0}, out, step_, false, true});
   }
 
   void clear(T* rows, Index m) const {
@@ -250,7 +243,8 @@ class ScaledLattice {
   const Batch<T>& batch_;
   const Tables<T>& tables_;
   const Group& group_;
-  const Index tags_, step_;
+  const Index tags_;
+  const Step step_;
   T* const x_;
   T* const alpha_;
   T* const shifts_;
@@ -289,21 +283,22 @@ void forward_backward_group(const Batch<T>& batch, const Tables<T>& tables, cons
                             const Expectations<T>& out, double* transition_counts, bool* redo) {
   [[maybe_unused]] const FlushSubnormals flush;
   Scratch scratch;
-  ScaledLattice<T> lattice(batch, tables, group, scratch);
-  lattice.forward(out.log_partition, redo);
-  if (!out.marginals) return;
-  if (!transition_counts) return lattice.backward(out.marginals, nullptr);
-
   // Relative weights: a large one would overflow the sums where M is 0.
-  T* weights = scratch.take<T>(group.size);
+  T* weights = transition_counts ? scratch.take<T>(group.size) : nullptr;
   T heaviest = kFlushed<T>;
-  for (Index m = 0; m < group.size; ++m) {
-    weights[m] = out.weights ? out.weights[group.items[m]] : 1;
-    heaviest = greater(greater(weights[m], -weights[m]), heaviest);
+  if (weights) {
+    for (Index m = 0; m < group.size; ++m) {
+      weights[m] = out.weights ? out.weights[group.items[m]] : 1;
+      heaviest = greater(greater(weights[m], -weights[m]), heaviest);
+    }
+    for (Index m = 0; m < group.size; ++m) weights[m] /= heaviest;
   }
-  for (Index m = 0; m < group.size; ++m) weights[m] /= heaviest;
-  lattice.backward(out.marginals, weights);
-  lattice.add_transition_counts(heaviest, transition_counts);
+  with_padded<T>(batch.tags, [&](auto step) {
+    ScaledLattice lattice(batch, tables, group, step, scratch);
+    lattice.forward(out.log_partition, redo);
+    if (out.marginals) lattice.backward(out.marginals, weights);
+    if (weights) lattice.add_transition_counts(heaviest, transition_counts);
+  });
 }
 
 ARCWISE_INSTANTIATE(exponential_tables);

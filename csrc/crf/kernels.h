@@ -21,23 +21,30 @@ struct Group {
   ARCWISE_INLINE Index members_at(Index t) const { return first_row[t + 1] - first_row[t]; }
 };
 
-// The scores that a batch shares, in the layout and domain that a kernel works in.
+// The scores that a batch shares, in the layouts that a kernel reads. If they are not in range,
+// every item is to be redone.
+template <class T>
+struct ViterbiTables {
+  T *transitions, *strips, *reversed;  // By rows, in strips, and as [to, from].
+  T *start, *end;
+  T *best_moves, *worst_moves;  // The extremes of each row of transitions.
+  bool in_range;
+};
+
+// Each is exp(scores - shift), and the matrices are in strips.
 template <class T>
 struct Tables {
-  T* transitions;
-  T* reversed;  // [to, from]
-  T* start;
-  T* end;
-  T transition_shift = 0, start_shift = 0, end_shift = 0;
-  bool in_range;  // If not, every item is to be redone.
+  T *transitions, *reversed, *start, *end;
+  T transition_shift, start_shift, end_shift;
+  bool in_range;
 };
 
 template <Isa, class T>
-Tables<T> viterbi_tables(const Batch<T>& batch, Scratch& scratch);
+ViterbiTables<T> viterbi_tables(const Batch<T>& batch, Scratch& scratch);
 
 template <Isa, class T>
-void viterbi_group(const Batch<T>& batch, const Tables<T>& tables, const Group& group, Index* tags,
-                   T* scores, bool* redo);
+void viterbi_group(const Batch<T>& batch, const ViterbiTables<T>& tables, const Group& group,
+                   Index* tags, T* scores, bool* redo);
 
 template <Isa, class T>
 Tables<T> exponential_tables(const Batch<T>& batch, bool with_reversed, Scratch& scratch);

@@ -9,6 +9,14 @@ namespace {
 // A term this far below the best, even kMaxTags times over, leaves a double unchanged.
 constexpr double kLostInSum = -46;
 
+template <class T>
+bool has_valid_scores(const Batch<T>& batch, Index item) {
+  return all_below(batch.transitions, batch.tags * batch.tags, kInfinity<T>) &&
+         all_below(batch.start, batch.tags, kInfinity<T>) &&
+         all_below(batch.end, batch.tags, kInfinity<T>) &&
+         batch.emissions_below(item, kInfinity<T>);
+}
+
 }  // namespace
 
 // forward[t, j] = emissions[t, j] + ⊕_i (forward[t-1, i] + transitions[i, j])

@@ -45,17 +45,4 @@ class LogLattice {
   Outcome outcome_ = Outcome::invalid_score;
 };
 
-// Whether the item's live emissions, and the shared scores, are free of NaN and +inf.
-template <class T>
-bool has_valid_scores(const Batch<T>& batch, Index item) {
-  const Index tags = batch.tags;
-  bool valid = all_below(batch.transitions, tags * tags, kInfinity<T>) &&
-               all_below(batch.start, tags, kInfinity<T>) &&
-               all_below(batch.end, tags, kInfinity<T>);
-  for (Index t = 0; valid && t < batch.lengths[item]; ++t) {
-    valid = all_below(batch.emission(item, t), tags, kInfinity<T>);
-  }
-  return valid;
-}
-
 }  // namespace arcwise::crf

@@ -9,12 +9,11 @@ namespace arcwise::transition {
 
 class Gold {
  public:
-  Gold(Index most_words, Scratch& scratch)
-      : nodes_(scratch.take<Node>(most_words + 1)), words_(scratch.take<Word>(most_words + 1)) {}
-
   // Null labels are all 0.
-  void read(Index item, const Index* heads, const Index* labels, Word length) {
-    length_ = length;
+  Gold(Index item, const Index* heads, const Index* labels, Word length, Scratch& scratch)
+      : nodes_(scratch.take<Node>(length + 1)),
+        words_(scratch.take<Word>(length + 1)),
+        length_(length) {
     nodes_[0] = {-1, 0};
     for (Word word = 1; word <= length; ++word) {
       const Index head = heads[word], label = labels ? labels[word] : 0;
@@ -60,7 +59,7 @@ class Gold {
 
   Node* nodes_;
   Word* words_;
-  Word length_ = 0;
+  Word length_;
 };
 
 }  // namespace arcwise::transition

@@ -3,6 +3,7 @@
 
 #include "core/errors.h"
 #include "core/parallel.h"
+#include "transition/arc_standard.h"
 #include "transition/gold.h"
 #include "transition/transition.h"
 #include "tree/tree.h"
@@ -74,9 +75,8 @@ const Word* projective_order(const Gold& gold, Scratch& scratch) {
 // The lazy oracle (Nivre, Kuhlmann and Hall, 2009): it puts off a swap while the next word is in
 // the same projective component, that is, the same subtree when arc-standard gets stuck.
 bool derive(Swap, Gold& gold, Actions& actions) {
-  const std::size_t before = actions.size();
   if (derive(ArcStandard{}, gold, actions)) return true;
-  actions.resize(before);
+  actions.clear();
 
   Scratch scratch;
   Word* component = scratch.take<Word>(gold.length() + 1);
@@ -99,51 +99,59 @@ bool derive(Swap, Gold& gold, Actions& actions) {
 }  // namespace
 
 Oracle::Oracle(System system, const Sentences& sentences, const Index* heads, const Index* labels)
-    : size_(sentences.size) {
-  const double cycles = 40 * static_cast<double>(sentences.words());
-  const int threads = threads_for(cycles);
-  const Index parts = threads == 1 ? 1 : 8 * threads;
-  parts_.resize(parts);
-  parallel_for(parts, cycles, [&](Index index) {
-    Part part{index * size_ / parts};
-    const Sentences own{(index + 1) * size_ / parts - part.begin, 0,
-                        sentences.lengths + part.begin};
-    part.actions.reserve(2 * own.words());
-    part.counts.reserve(own.size);
-    Scratch scratch;
-    Gold gold(own.longest(), scratch);
-    for (Index item = part.begin; item < part.begin + own.size; ++item) {
-      const Index row = item * sentences.width, length = sentences.lengths[item];
-      gold.read(item, heads + row, labels ? labels + row : nullptr, static_cast<Word>(length));
-      const std::size_t before = part.actions.size();
-      if (!with_rules(system, [&](auto rules) { return derive(rules, gold, part.actions); })) {
-        if (!tree::is_tree(heads + row, length, {.single_root = false, .projective = false})) {
-          refuse("heads[", item, "] has a cycle; expected a tree");
-        }
-        part.actions.resize(before);
-      }
-      part.counts.push_back(static_cast<Index>(part.actions.size() - before));
-    }
-    parts_[index] = std::move(part);
-  });
-  steps_ = 2 * sentences.longest();
-  for (const Part& part : parts_) {
-    for (const Index count : part.counts) steps_ = std::max(steps_, count);
+    : system_(system),
+      sentences_(sentences),
+      heads_(heads),
+      labels_(labels),
+      longest_(sentences.longest()),
+      steps_(2 * longest_) {
+  if (system != System::swap) return;
+  swap_runs_.resize(sentences.size);
+  parallel_ranges(sentences.size, 100 * static_cast<double>(sentences.words()),
+                  [&](Index begin, Index end) {
+                    for (Index item = begin; item < end; ++item) find_run(item, swap_runs_[item]);
+                  });
+  for (const Run& run : swap_runs_) steps_ = std::max<Index>(steps_, std::ssize(run));
+}
+
+// Leaves the run empty if the system cannot build the tree.
+void Oracle::find_run(Index item, Run& run) const {
+  const Index length = sentences_.lengths[item];
+  Scratch scratch;
+  Gold gold(item, heads_of(item), labels_of(item), static_cast<Word>(length), scratch);
+  run.clear();
+  run.reserve(2 * length);
+  if (with_rules(system_, [&](auto rules) { return derive(rules, gold, run); })) return;
+  if (!tree::is_tree(heads_of(item), length, {.single_root = false, .projective = false})) {
+    refuse("heads[", item, "] has a cycle; expected a tree");
   }
+  run.clear();
 }
 
 void Oracle::write(Index* actions) const {
-  parallel_for(std::ssize(parts_), static_cast<double>(size_ * steps_), [&](Index index) {
-    const Part& part = parts_[index];
-    Index* row = actions + part.begin * steps_;
-    std::fill_n(row, std::ssize(part.counts) * steps_, -1);
-    const std::int32_t* run = part.actions.data();
-    for (const Index count : part.counts) {
-      std::copy_n(run, count, row);
-      run += count;
-      row += steps_;
+  const auto cycles = static_cast<double>(20 * sentences_.words() + sentences_.size * steps_);
+  parallel_ranges(sentences_.size, cycles,
+                  [&](Index begin, Index end) { write_range(begin, end, actions); });
+}
+
+void Oracle::write_range(Index begin, Index end, Index* actions) const {
+  fill<Index>(actions + begin * steps_, (end - begin) * steps_, -1);
+  Scratch scratch;
+  ArcStandardOracle direct(longest_, scratch);
+  Run found;
+  for (Index item = begin; item < end; ++item) {
+    Index* row = actions + item * steps_;
+    if (const Index ahead = item + 2; ahead < end) {
+      prefetch(heads_of(ahead), sentences_.lengths[ahead]);
+      if (labels_) prefetch(labels_of(ahead), sentences_.lengths[ahead]);
     }
-  });
+    if (system_ == System::arc_standard) {
+      if (direct.derive(heads_of(item), labels_of(item), sentences_.lengths[item], row)) continue;
+      fill<Index>(row, steps_, -1);
+    }
+    if (system_ != System::swap) find_run(item, found);
+    std::ranges::copy(system_ == System::swap ? swap_runs_[item] : found, row);
+  }
 }
 
 }  // namespace arcwise::transition

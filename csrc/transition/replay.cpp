@@ -1,6 +1,7 @@
 #include "core/errors.h"
 #include "core/parallel.h"
 #include "core/scratch.h"
+#include "transition/arc_standard.h"
 #include "transition/transition.h"
 
 namespace arcwise::transition {
@@ -49,13 +50,21 @@ void replay(System system, const Sentences& sentences, const Index* actions, Ind
     fill<Index>(labels + begin * width, (end - begin) * width, -1);
     Scratch scratch;
     Word* words = scratch.take<Word>(longest + 1);
-    with_rules(system, [&]<class Rules>(Rules) {
-      for (Index item = begin; item < end; ++item) {
-        replay_one<Rules>(item, {words, static_cast<Word>(sentences.lengths[item])},
-                          actions + item * steps, steps,
-                          {heads + item * width, labels + item * width});
-      }
-    });
+    ArcStandardReplay direct(longest, scratch);
+    for (Index item = begin; item < end; ++item) {
+      const Index* run = actions + item * steps;
+      const Index length = sentences.lengths[item];
+      if (item + 2 < end) prefetch(run + 2 * steps, lesser(2 * sentences.lengths[item + 2], steps));
+      const Tree tree{heads + item * width, labels + item * width};
+      const bool fits =
+          length > 0 && (2 * length == steps || (2 * length < steps && run[2 * length] == -1));
+      if (system == System::arc_standard && fits &&
+          direct.build(run, length, tree.heads, tree.labels))
+        continue;
+      with_rules(system, [&]<class Rules>(Rules) {
+        replay_one<Rules>(item, {words, static_cast<Word>(length)}, run, steps, tree);
+      });
+    }
   });
 }
 

@@ -16,7 +16,7 @@ enum Move { shift, reduce_or_swap, left_arc, right_arc };
 
 // Actions number the moves: 0, 1, and then 2 + 2 * label and 3 + 2 * label for the arcs.
 inline Move move_of(Index action) { return Move(action < 2 ? action : 2 + (action & 1)); }
-inline Index label_of(Index action) { return action / 2 - 1; }
+inline Index label_of(Index action) { return (action >> 1) - 1; }
 inline Index action_of(Move move, Index label) { return move + (move < left_arc ? 0 : 2 * label); }
 
 // The stack and the buffer share one array: the stack is words[0, depth) and the buffer is

@@ -17,25 +17,31 @@ struct Sentences {
   Index longest() const { return size ? *std::max_element(lengths, lengths + size) : 0; }
 };
 
-// The actions that build each gold tree. Their number is known only once they are found.
+// The actions that build each gold tree. How many swap needs is known only once they are found.
 class Oracle {
  public:
-  // heads and labels are [size, width]. Null labels are all 0.
+  // heads and labels are [size, width], and must outlive the oracle. Null labels are all 0.
   Oracle(System system, const Sentences& sentences, const Index* heads, const Index* labels);
 
   Index steps() const { return steps_; }
   void write(Index* actions) const;  // [size, steps()]
 
  private:
-  // A range of sentences' runs, end to end.
-  struct Part {
-    Index begin = 0;
-    std::vector<std::int32_t> actions;
-    std::vector<Index> counts;
-  };
+  using Run = std::vector<std::int32_t>;
 
-  std::vector<Part> parts_;
-  Index size_, steps_ = 0;
+  void find_run(Index item, Run& run) const;
+  void write_range(Index begin, Index end, Index* actions) const;
+  const Index* heads_of(Index item) const { return heads_ + item * sentences_.width; }
+  const Index* labels_of(Index item) const {
+    return labels_ ? labels_ + item * sentences_.width : nullptr;
+  }
+
+  const System system_;
+  const Sentences sentences_;
+  const Index *const heads_, *const labels_;
+  const Index longest_;
+  Index steps_;
+  std::vector<Run> swap_runs_;
 };
 
 // actions is [size, steps]; heads and labels are [size, width].

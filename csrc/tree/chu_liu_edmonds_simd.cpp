@@ -25,11 +25,12 @@ bool choose_heads(Arcs<T> arcs, Id* heads, T* scores) {
   for (Index word = 1; word <= arcs.words; ++word, own_column += 1) {
     const T* into = arcs.into(word);
     ArgMax<T> best;
-    for_each_vector(into + 1, arcs.words, -kInfinity<T>, [&](Index, Vec<T> row) {
-      row = best.next() == own_column ? forbidden : row;
-      valid &= row < kInfinity<T>;
-      best.add(row);
-    });
+    for_each_vector(into + 1, arcs.words, padded<T>(arcs.words), -kInfinity<T>,
+                    [&](Index, Vec<T> row) {
+                      row = best.next() == own_column ? forbidden : row;
+                      valid &= row < kInfinity<T>;
+                      best.add(row);
+                    });
     valid &= splat(into[0]) < kInfinity<T>;
     const auto [score, column] = best.result();
     heads[word] = static_cast<Id>(column + 1);
