@@ -46,7 +46,7 @@ list(REMOVE_ITEM sources ${simd_sources})
 
 pybind11_add_module(_core ${sources})
 target_compile_definitions(_core PRIVATE ARCWISE_VERSION="${SKBUILD_PROJECT_VERSION_FULL}")
-target_link_libraries(_core PRIVATE Threads::Threads)
+target_link_libraries(_core PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 foreach(isa IN LISTS isas)
   add_library(simd_${isa} OBJECT ${simd_sources})

@@ -20,16 +20,35 @@ def every_call(size=3, width=6, features=5):
     tags = rng.integers(0, features, (size, width))
     graphs = {"scores": normal(size, width, width), "lengths": lengths}
     trees = {"heads": tree.mst(**graphs).heads, "lengths": lengths}
+    projective = {"heads": tree.eisner(**graphs).heads}
     vectors = {"dep": normal(size, width, features), "head": normal(size, width, features)}
     vectors |= {"weight": normal(2, features + 1, features), "lengths": lengths}
     oracle = functools.partial(transition.oracle, system="swap")
     replay = functools.partial(transition.replay, system="swap")
+
+    def of_trees(prefix, **kind):
+        bind = functools.partial
+        return {
+            f"{prefix}.log_partition": (bind(tree.log_partition, **kind), graphs),
+            f"{prefix}.marginals": (bind(tree.marginals, **kind), graphs),
+            f"{prefix}.log_prob": (bind(tree.log_prob, **kind), graphs | projective),
+            f"{prefix}.entropy": (bind(tree.entropy, **kind), graphs),
+            f"{prefix}.top_k": (bind(tree.top_k, k=3, **kind), graphs),
+            f"{prefix}.sample": (bind(tree.sample, n=3, seed=1, **kind), graphs),
+        }
+
     return {
         "crf.viterbi": (crf.viterbi, chains),
         "crf.log_partition": (crf.log_partition, chains),
         "crf.marginals": (crf.marginals, chains),
         "crf.expected_counts": (crf.expected_counts, chains | {"weights": normal(size)}),
         "crf.log_prob": (crf.log_prob, chains | {"tags": tags}),
+        "crf.entropy": (crf.entropy, chains),
+        "crf.top_k": (functools.partial(crf.top_k, k=3), chains),
+        "crf.sample": (functools.partial(crf.sample, n=3, seed=1), chains),
+        **of_trees("tree"),
+        **of_trees("projective", projective=True),
+        "tree.eisner": (tree.eisner, graphs),
         "tree.mst": (tree.mst, graphs),
         "tree.is_tree": (tree.is_tree, trees),
         "biaffine.arc_scores": (biaffine.arc_scores, vectors | {"weight": vectors["weight"][0]}),

@@ -7,6 +7,8 @@ from fractions import Fraction
 
 import numpy as np
 
+STAND_INS = {-1e32, float(np.float32(-1e32)), float(np.finfo("f").min), float(np.finfo("d").min)}
+
 
 def tolerance(dtype):
     return 3e-5 if dtype == np.float32 else 1e-11
@@ -24,6 +26,13 @@ def as_dtype(values, dtype):
         return np.asarray(values, np.float64).astype(dtype)
 
 
+def assert_close(actual, expected, dtype):
+    assert actual.dtype == dtype
+    np.testing.assert_allclose(
+        actual, as_dtype(expected, dtype), tolerance(dtype), tolerance(dtype)
+    )
+
+
 class Enumeration:
     """A distribution over structures, each given with the scores of its parts."""
 
@@ -38,6 +47,15 @@ class Enumeration:
         self.log_mass = np.logaddexp.reduce([-math.inf, *self.gaps.values()])
         self.probabilities = {s: math.exp(gap - self.log_mass) for s, gap in self.gaps.items()}
         self.log_partition = to_float(self.best) + self.log_mass if self.scores else -math.inf
+        # With no way round a stand-in for -inf, all that is promised is a valid answer.
+        self.needs_stand_in = bool(self.scores) and all(
+            any(float(term) in STAND_INS for term in parts[structure]) for structure in self.scores
+        )
+        self.surprises = {s: self.log_mass - gap for s, gap in self.gaps.items()}
+        self.entropy = self.mean(self.surprises.get) if self.scores else math.nan
+
+    def mean(self, function):
+        return sum(p * function(s) for s, p in self.probabilities.items() if p > 0)
 
     def log_prob(self, structures):
         if not self.scores:

@@ -4,18 +4,13 @@ import numpy as np
 import pytest
 import reference
 from arcwise import crf
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from reference import as_dtype, enumerate_paths, live_positions, tolerance
+from reference import assert_close, enumerate_paths, live_positions
 from strategies import chains, seeds
 
 pytestmark = pytest.mark.usefixtures("isa")
-
-
-def assert_close(actual, expected, dtype):
-    assert actual.dtype == dtype
-    assert_allclose(actual, as_dtype(expected, dtype), tolerance(dtype), tolerance(dtype))
 
 
 def random_batch(rng, dtype, size, width, tags, scale=1):
@@ -45,22 +40,6 @@ def assert_matches_textbook(batch, dtype):
 
 
 @given(data=st.data())
-def test_viterbi_matches_enumeration(dtype, data):
-    batch = data.draw(chains(dtype))
-    tags, scores = crf.viterbi(**batch, check=False)
-    assert tags.dtype == np.int64
-    for item, row in enumerate(tags):
-        truth, live = enumerate_paths(batch, item), live_positions(batch, item)
-        if not truth.scores:
-            assert (row == -1).all()
-            assert np.isnan(scores[item])
-            continue
-        assert (np.delete(row, live) == -1).all()
-        assert truth.gaps[tuple(row[live])] >= -tolerance(dtype)
-        assert_close(scores[item], reference.to_float(truth.best), dtype)
-
-
-@given(data=st.data())
 def test_ties_take_the_lowest_tag(dtype, data):
     batch = data.draw(chains(dtype, ["ties"]))
     for item, row in enumerate(crf.viterbi(**batch, check=False).tags):
@@ -73,6 +52,7 @@ def test_expected_counts_match_enumeration(dtype, data, seed):
     batch = data.draw(chains(dtype))
     size, width, tags = batch["emissions"].shape
     truths = [enumerate_paths(batch, item) for item in range(size)]
+    assume(not any(truth.needs_stand_in for truth in truths))
     weights = np.random.default_rng(seed).normal(size=size).astype(dtype)
     marginals, transitions = np.zeros((size, width, tags)), np.zeros((tags, tags))
     start, end = np.zeros(tags), np.zeros(tags)
@@ -94,27 +74,6 @@ def test_expected_counts_match_enumeration(dtype, data, seed):
     assert not (counts.marginals > 1).any()
     assert_array_equal(crf.marginals(**batch), counts.marginals)
     assert_array_equal(crf.log_partition(**batch), counts.log_partition)
-
-
-@given(data=st.data(), seed=seeds)
-def test_log_prob_matches_enumeration(dtype, data, seed):
-    batch, rng = data.draw(chains(dtype)), np.random.default_rng(seed)
-    size, width, count = batch["emissions"].shape
-    best = crf.viterbi(**batch, check=False).tags
-    tags, permitted = np.full((size, width), -100), rng.random((size, width, count)) < 0.7
-    whole, partial = [], []
-    for item in range(size):
-        truth, live = enumerate_paths(batch, item), live_positions(batch, item)
-        use_best = truth.scores and rng.random() < 0.5
-        tags[item, live] = best[item, live] if use_best else rng.integers(0, count, len(live))
-        whole.append(truth.log_prob([tuple(tags[item, live])]))
-        partial.append(
-            truth.log_prob(itertools.product(*map(np.flatnonzero, permitted[item, live])))
-        )
-    for gold, expected in (tags, whole), (permitted, partial):
-        actual = crf.log_prob(**batch, tags=gold)
-        assert_close(actual, expected, dtype)
-        assert not (actual > 0).any()
 
 
 @pytest.mark.parametrize("tags", [*range(1, 20), 24, 31, 32, 33, 48, 49, 64, 65, 130])

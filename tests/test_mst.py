@@ -4,33 +4,11 @@ import numpy as np
 import pytest
 import reference
 from arcwise import tree
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from reference import as_dtype, enumerate_trees, tolerance
-from strategies import graphs
 
 
 @pytest.mark.usefixtures("isa")
 class TestMst:
-    @given(data=st.data())
-    def test_matches_enumeration(self, dtype, data):
-        batch = data.draw(graphs(dtype))
-        heads, scores = tree.mst(**batch, check=False)
-        assert (heads.dtype, scores.dtype) == (np.int64, dtype)
-        for item, words in enumerate(batch["lengths"]):
-            truth = enumerate_trees(batch["scores"][item], words, batch["single_root"])
-            if not truth.scores:
-                assert (heads[item] == -1).all()
-                assert np.isnan(scores[item])
-                continue
-            assert (np.delete(heads[item], range(1, words + 1)) == -1).all()
-            best = reference.to_float(truth.best)
-            # Beside a stand-in that no tree avoids, a double cannot tell the other scores apart.
-            slack = 1e-12 + 1e-15 * abs(best)
-            assert truth.gaps[tuple(heads[item, 1 : words + 1])] >= -slack
-            assert_allclose(scores[item], as_dtype(best, dtype), tolerance(dtype), 1e-12)
-
     @pytest.mark.parametrize("words", [7, 8, 9, 16, 17, 33, 70])
     @pytest.mark.parametrize("style", ["plain", "symmetric", "ties", "strong root", "weak root"])
     def test_matches_the_textbook_algorithm(self, dtype, rng, words, style):

@@ -63,3 +63,21 @@ def test_two_words_that_both_prefer_the_root():
 def test_equal_positive_and_long_inputs_give_a_tree(dtype, rng, words, spread):
     scores = rng.uniform(0, spread, (1, words + 1, words + 1)).astype(dtype)
     assert tree.is_tree(tree.mst(scores).heads).all()
+
+
+@pytest.mark.parametrize("k", [40, 100, 1000, 1e30])
+def test_two_words_that_prefer_each_other(dtype, k):
+    scores = np.zeros((1, 4, 4), dtype)
+    scores[0, 2, 3] = scores[0, 3, 2] = k
+    assert tree.log_partition(scores)[0] == pytest.approx(k + 1.7918, abs=1e-4, rel=1e-7)
+    assert tree.marginals(scores)[0, 2] == pytest.approx([1 / 3, 1 / 6, 0, 1 / 2])
+
+
+@pytest.mark.parametrize("projective", [False, True])
+def test_a_huge_arc_score(dtype, rng, projective):
+    scores = rng.normal(size=(20, 8, 8)).astype(dtype)
+    scores[:, 2, 5] = 8e5
+    marginals = tree.marginals(scores, projective=projective)
+    assert marginals.max() <= 1
+    assert marginals[:, 2, 5] == pytest.approx(1)
+    assert (tree.log_prob(scores, tree.eisner(scores).heads, projective=projective) <= 0).all()

@@ -65,6 +65,14 @@ def test_parsing(arcs, dtype, single_root, right):
 
 
 @pytest.mark.usefixtures("isa")
+def test_projective_parsing(arcs, dtype):
+    scores, lengths = arcs["scores"].astype(dtype), arcs["lengths"]
+    heads = tree.eisner(scores, lengths=lengths).heads
+    assert (heads[:, 1:][first(lengths)] == arcs["heads"]).sum() == 22_148
+    assert_array_equal(tree.top_k(scores, 1, lengths=lengths, projective=True).heads[:, 0], heads)
+
+
+@pytest.mark.usefixtures("isa")
 def test_biaffine_reproduces_the_arc_scores(data, arcs, dtype):
     arrays = load(data, "biaffine")
     live = first(arrays["lengths"] + 1)

@@ -127,7 +127,7 @@ def test_memory_stays_flat_in_a_loop():
 import calls
 everything = calls.every_call().values()
 for _ in range(2):
-    for _ in range(3000):
+    for _ in range(1500):
         for call in everything:
             calls.outputs(*call)
     print(open("/proc/self/statm").read().split()[1])

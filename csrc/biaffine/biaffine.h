@@ -22,13 +22,28 @@ struct Batch {
   }
 };
 
-// out is [size, labels, width, width]. Padded rows get 0; the padded columns of live rows get
-// `padding`.
 template <class T>
-void pair_scores(const Batch<T>& batch, T padding, T* out);
+struct Gradients {
+  T *dep, *head, *weight;
+};
+
+// out is [size, labels, width, width]. Padded rows get 0; the padded columns of live rows get
+// `padding`. With one label, `projections` may keep dep · weight, in the shape of `head`, to spare
+// the backward pass a quarter of the work. Otherwise it is null.
+template <class T>
+void pair_scores(const Batch<T>& batch, T padding, T* out, T* projections);
 
 // heads is [size, width] and out is [size, width, labels].
 template <class T>
 void label_scores(const Batch<T>& batch, const Index* heads, T* out);
+
+// `upstream` is in the shape of the scores. An item for which it is all 0 is left out, NaN or not.
+template <class T>
+void pair_gradients(const Batch<T>& batch, const T* upstream, const T* projections,
+                    const Gradients<T>& out);
+
+template <class T>
+void label_gradients(const Batch<T>& batch, const Index* heads, const T* upstream,
+                     const Gradients<T>& out);
 
 }  // namespace arcwise::biaffine

@@ -2,6 +2,8 @@
 
 #include <string_view>
 
+#include "bindings/dlpack.h"
+
 namespace arcwise::bindings {
 namespace {
 
@@ -9,6 +11,8 @@ py::object numpy(const char* function) { return py::module_::import("numpy").att
 
 py::array to_array(const char* name, py::handle value) {
   if (py::isinstance<py::array>(value)) return py::reinterpret_borrow<py::array>(value);
+  if (py::isinstance<py::capsule>(value))
+    return view_of_capsule(name, py::reinterpret_borrow<py::capsule>(value));
   const bool only_dlpack = py::hasattr(value, "__dlpack__") && !py::hasattr(value, "__array__");
   try {
     return numpy(only_dlpack ? "from_dlpack" : "asarray")(value);
@@ -78,8 +82,7 @@ const Argument& Argument::expect(const char* meaning, std::initializer_list<Inde
 }
 
 void Argument::refuse_shape(const std::string& expected) const {
-  const std::vector<Index> shape(array_->shape(), array_->shape() + axes());
-  refuse(name_, " has shape ", shape_text(shape), "; expected ", expected);
+  refuse(name_, " has shape ", shape_text(shape()), "; expected ", expected);
 }
 
 const void* Argument::data_as(const py::dtype& type) {
@@ -137,19 +140,6 @@ std::vector<Index> read_sentence_lengths(py::handle value, const Argument& array
     ++item;
   }
   return lengths;
-}
-
-void require_answers(const std::vector<Outcome>& outcomes, const char* structure) {
-  for (Index item = 0; const Outcome outcome : outcomes) {
-    if (outcome == Outcome::invalid_score) {
-      refuse("batch item ", item, " has a score that is NaN or +inf");
-    }
-    if (outcome == Outcome::no_structure) {
-      refuse("batch item ", item, " has no permitted ", structure,
-             ": each one has a score of -inf");
-    }
-    ++item;
-  }
 }
 
 }  // namespace arcwise::bindings

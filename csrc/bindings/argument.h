@@ -35,6 +35,7 @@ class Argument {
   explicit operator bool() const { return array_.has_value(); }
   Index operator[](int axis) const { return array_->shape(axis); }
   Index axes() const { return array_->ndim(); }
+  std::vector<Index> shape() const { return {array_->shape(), array_->shape() + axes()}; }
   bool is_bool() const { return kind_ == 'b'; }
   int float_bytes() const { return float_bytes_; }
 
@@ -84,8 +85,5 @@ std::vector<Index> read_lengths(py::handle lengths, Index size, Index most);
 
 // The same for an array whose width counts the root.
 std::vector<Index> read_sentence_lengths(py::handle lengths, const Argument& array, Index limit);
-
-// Raises for the first item that has no answer.
-void require_answers(const std::vector<Outcome>& outcomes, const char* structure);
 
 }  // namespace arcwise::bindings

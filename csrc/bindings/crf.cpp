@@ -1,6 +1,6 @@
 #include "crf/crf.h"
 
-#include "bindings/argument.h"
+#include "bindings/distribution.h"
 
 namespace arcwise::bindings {
 namespace {
@@ -11,7 +11,13 @@ constexpr Index kAny = Argument::kAny;
 // (emissions, transitions, start, end, lengths, mask).
 class Chains {
  public:
-  explicit Chains(const py::tuple& given)
+  template <class T>
+  using Batch = crf::Batch<T>;
+  template <class T>
+  using Query = crf::Query<T>;
+  static constexpr const char* kGold = "tags";
+
+  explicit Chains(const py::tuple& given, bool /*only_decodes*/ = false)
       : emissions_(Argument::required("emissions", given[0], Holds::scores)),
         transitions_(Argument::required("transitions", given[1], Holds::scores)),
         start_(Argument::optional("start", given[2], Holds::scores)),
@@ -19,7 +25,7 @@ class Chains {
     emissions_.expect("[batch, time, tags]", {kAny, kAny, kAny});
     size = emissions_[0];
     width = emissions_[1];
-    tags = emissions_[2];
+    const Index tags = choices = emissions_[2];
     if (tags < 1 || tags > crf::kMaxTags) {
       emissions_.refuse_shape(join("[batch, time, tags] with 1 to ", crf::kMaxTags, " tags"));
     }
@@ -31,21 +37,24 @@ class Chains {
     if (!given[5].is_none()) read_mask(given[5]);
   }
 
-  // Calls body(batch) in the widest float type of these scores and `other`.
+  // Calls body(T{}, batch) for the widest float type of these scores and `other`.
   template <class Body>
   py::object compute(const Body& body, const Argument* other = nullptr) {
     return with_float_type(
         {&emissions_, &transitions_, &start_, &end_, other ? other : &end_},
         [&]<class T>(T) -> py::object {
-          const std::vector<T> zeros(start_ && end_ ? 0 : tags);
-          return body(crf::Batch<T>{size, width, tags, emissions_.data<T>(), transitions_.data<T>(),
-                                    start_ ? start_.data<T>() : zeros.data(),
-                                    end_ ? end_.data<T>() : zeros.data(), lengths_.data(),
+          const std::vector<T> zeros(start_ && end_ ? 0 : choices);
+          const crf::Scores<const T> scores{emissions_.data<T>(), transitions_.data<T>(),
+                                            start_ ? start_.data<T>() : zeros.data(),
+                                            end_ ? end_.data<T>() : zeros.data()};
+          return body(T{}, Batch<T>{scores, size, width, choices, lengths_.data(),
                                     live_.empty() ? nullptr : live_.data()});
         });
   }
 
-  Index size, width, tags;
+  const char* structure_name() const { return "tag sequence"; }
+
+  Index size, width, choices;
 
  private:
   void read_mask(py::handle value) {
@@ -80,71 +89,61 @@ class Chains {
 };
 
 template <class T>
-Array<T> run_forward_backward(const crf::Batch<T>& batch, crf::Expectations<T> out) {
-  Array<T> log_partition(batch.size);
-  std::vector<Total> totals(batch.size);
-  out.log_partition = totals.data();
-  without_gil(crf::forward_backward<T>, batch, out);
-  T* values = log_partition.mutable_data();
-  for (const Total& total : totals) *values++ = static_cast<T>(total.value());
-  return log_partition;
-}
+struct ScoreArrays {
+  explicit ScoreArrays(const crf::Batch<T>& batch)
+      : emissions({batch.size, batch.width, batch.tags}),
+        transitions({batch.tags, batch.tags}),
+        start(batch.tags),
+        end(batch.tags),
+        data{emissions.mutable_data(), transitions.mutable_data(), start.mutable_data(),
+             end.mutable_data()} {}
 
-py::object viterbi(const py::tuple& given, bool check) {
-  return Chains(given).compute([&]<class T>(const crf::Batch<T>& batch) {
-    Array<Index> tags({batch.size, batch.width});
-    Array<T> scores(batch.size);
-    std::vector<Outcome> outcomes(batch.size);
-    without_gil(crf::viterbi<T>, batch, tags.mutable_data(), scores.mutable_data(),
-                outcomes.data());
-    if (check) require_answers(outcomes, "tag sequence");
-    return py::make_tuple(tags, scores);
-  });
-}
+  crf::Query<T> query(const T* weights) const {
+    return {nullptr, data.emissions, data.transitions, data.start, data.end, weights};
+  }
 
-py::object log_partition(const py::tuple& given) {
-  return Chains(given).compute([](const auto& batch) { return run_forward_backward(batch, {}); });
-}
-
-py::object marginals(const py::tuple& given) {
-  return Chains(given).compute([]<class T>(const crf::Batch<T>& batch) {
-    Array<T> marginals({batch.size, batch.width, batch.tags});
-    run_forward_backward(batch, {nullptr, marginals.mutable_data()});
-    return marginals;
-  });
-}
+  Array<T> emissions, transitions, start, end;
+  const crf::Scores<T> data;
+};
 
 py::object expected_counts(const py::tuple& given, py::handle given_weights) {
   Chains chains(given);
-  Argument weights = Argument::optional("weights", given_weights, Holds::weights);
-  weights.expect("[batch]", {chains.size});
-  const auto count = [&]<class T>(const crf::Batch<T>& batch) {
-    Array<T> marginals({batch.size, batch.width, batch.tags});
-    Array<T> transitions({batch.tags, batch.tags}), start(batch.tags), end(batch.tags);
-    const Array<T> log_partition = run_forward_backward(
-        batch, {nullptr, marginals.mutable_data(), weights.data<T>(), transitions.mutable_data(),
-                start.mutable_data(), end.mutable_data()});
-    return py::make_tuple(log_partition, marginals, transitions, start, end);
+  Argument weights = read_weights(given_weights, chains.size);
+  const auto count = [&]<class T>(T, const crf::Batch<T>& batch) {
+    const ScoreArrays out(batch);
+    const auto summaries = summarise(batch, out.query(weights.data<T>()));
+    return py::make_tuple(array_of<T>(summaries, log_partition_of), out.emissions, out.transitions,
+                          out.start, out.end);
   };
   return chains.compute(count, &weights);
 }
 
-py::object log_prob(const py::tuple& given, py::handle given_tags) {
+// Σ weights × (the gradient of log Z, or what `along` makes of it) + the structures' weighted
+// counts. Returns one array for each of the scores, and the summaries' slopes.
+py::object gradient(const py::tuple& given, py::handle given_weights, py::handle structures,
+                    py::handle structure_weights, const std::string& along, py::handle emissions,
+                    py::handle transitions, py::handle start, py::handle end) {
   Chains chains(given);
-  Argument tags = Argument::required("tags", given_tags, Holds::integers_or_bools);
-  if (tags.is_bool()) {
-    tags.expect("permitted tags as [batch, time, tags]", {chains.size, chains.width, chains.tags});
-  } else {
-    tags.expect("[batch, time]", {chains.size, chains.width});
-  }
-  return chains.compute([&]<class T>(const crf::Batch<T>& batch) {
-    Array<T> out(batch.size);
-    if (tags.is_bool()) {
-      without_gil(crf::partial_log_prob<T>, batch, tags.flags(), out.mutable_data());
-    } else {
-      without_gil(crf::log_prob<T>, batch, tags.data<Index>(), out.mutable_data());
+  const Index tags = chains.choices;
+  Argument weights = read_weights(given_weights, chains.size);
+  GivenStructures observed(structures, structure_weights, chains.size, chains.width);
+  Argument direction[] = {read_direction(emissions, {chains.size, chains.width, tags}),
+                          read_direction(transitions, {tags, tags}), read_direction(start, {tags}),
+                          read_direction(end, {tags})};
+  return chains.compute([&]<class T>(T, const crf::Batch<T>& batch) {
+    ScoreArrays out(batch);
+    crf::Query<T> query = out.query(weights.data<T>());
+    query.weighs_words = true;
+    query.along = read_along(along);
+    query.direction = {direction[0].data<T>(), direction[1].data<T>(), direction[2].data<T>(),
+                       direction[3].data<T>()};
+    const auto summaries = weights ? summarise(batch, query) : std::vector<Summary>(batch.size);
+    for (Array<T>* part : {&out.emissions, &out.transitions, &out.start, &out.end}) {
+      if (!weights) fill(part->mutable_data(), part->size(), T(0));
     }
-    return out;
+    without_gil(crf::add_observed<T>, batch, observed.as<T>(), out.data);
+    return py::make_tuple(out.emissions, out.transitions, out.start, out.end,
+                          array_of<T>(summaries, slope_of));
   });
 }
 
@@ -152,11 +151,9 @@ py::object log_prob(const py::tuple& given, py::handle given_tags) {
 
 void bind_crf(py::module_ module) {
   module.attr("MAX_TAGS") = crf::kMaxTags;
-  module.def("crf_viterbi", &viterbi);
-  module.def("crf_log_partition", &log_partition);
-  module.def("crf_marginals", &marginals);
+  Distribution<Chains>::bind(module, "crf");
   module.def("crf_expected_counts", &expected_counts);
-  module.def("crf_log_prob", &log_prob);
+  module.def("crf_gradient", &gradient);
 }
 
 }  // namespace arcwise::bindings

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "core/errors.h"
 #include "core/isa.h"
+#include "core/openmp.h"
 #include "core/parallel.h"
 
 namespace py = pybind11;
@@ -28,6 +28,12 @@ void bind_runtime(py::module_ module) {
   module.attr("MAX_THREADS") = kMaxThreads;
   module.def("set_num_threads", &set_num_threads);
   module.def("get_num_threads", &num_threads);
+  module.def("borrow_openmp", &openmp::borrow_from);
+  module.def("call_on_host_threads",
+             [](int count, py::handle function, const py::tuple& arguments) {
+               const HostThreads threads(count);
+               return function(*arguments);
+             });
   module.def("built_isas", [] { return isa_names(kIsasBuilt); });
   module.def("supported_isas", [] { return isa_names(static_cast<int>(best_isa()) + 1); });
   module.def("get_isa", [] { return name_of(active_isa()); });

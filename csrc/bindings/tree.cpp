@@ -1,34 +1,57 @@
 #include "tree/tree.h"
 
-#include "bindings/argument.h"
+#include "bindings/distribution.h"
 
 namespace arcwise::bindings {
 namespace {
 
 constexpr Index kAny = Argument::kAny;
 
+tree::Kind read_kind(py::handle single_root, py::handle projective) {
+  const auto read = [](const char* name, py::handle value) {
+    if (!PyNumber_Check(value.ptr()))
+      throw py::type_error(join(name, " is ", py::repr(value), "; expected a bool"));
+    return value.cast<bool>();
+  };
+  return {read("single_root", single_root), read("projective", projective)};
+}
+
 // The arguments that every tree function takes, as one tuple:
 // (scores, lengths, single_root, projective).
 class Graphs {
  public:
-  explicit Graphs(const py::tuple& given)
+  template <class T>
+  using Batch = tree::Batch<T>;
+  template <class T>
+  using Query = tree::Query<T>;
+  static constexpr const char* kGold = "heads";
+
+  explicit Graphs(const py::tuple& given, bool only_decodes = false)
       : scores_(Argument::required("scores", given[0], Holds::scores)),
-        kind_{given[2].cast<bool>(), given[3].cast<bool>()} {
+        kind_(read_kind(given[2], given[3])) {
     scores_.expect("[batch, dependent, head]", {kAny, kAny, kAny});
     size = scores_[0];
-    width = scores_[1];
+    width = choices = scores_[1];
     scores_.expect("[batch, dependent, head]", {size, width, width});
-    lengths_ = read_sentence_lengths(given[1], scores_, tree::kMaxWords);
+    const bool is_quadratic = only_decodes && !kind_.projective;
+    lengths_ = read_sentence_lengths(given[1], scores_,
+                                     is_quadratic ? tree::kMaxWords : tree::kMaxCubicWords);
   }
 
   template <class Body>
   py::object compute(const Body& body) {
     return with_float_type({&scores_}, [&]<class T>(T) -> py::object {
-      return body(tree::Batch<T>{size, width, scores_.data<T>(), lengths_.data(), kind_});
+      return body(T{}, Batch<T>{size, width, scores_.data<T>(), lengths_.data(), kind_});
     });
   }
 
-  Index size, width;
+  const char* structure_name() const {
+    constexpr const char* names[] = {"tree", "tree with one root", "projective tree",
+                                     "projective tree with one root"};
+    return names[kind_.single_root + 2 * kind_.projective];
+  }
+
+  Index size, width, choices;
 
  private:
   Argument scores_;
@@ -36,20 +59,28 @@ class Graphs {
   std::vector<Index> lengths_;
 };
 
-py::object decode(const py::tuple& given, bool check) {
-  return Graphs(given).compute([&]<class T>(const tree::Batch<T>& batch) {
-    Array<Index> heads({batch.size, batch.width});
-    Array<T> scores(batch.size);
-    std::vector<Outcome> outcomes(batch.size);
-    without_gil(tree::decode<T>, batch, heads.mutable_data(), scores.mutable_data(),
-                outcomes.data());
-    if (check) require_answers(outcomes, batch.kind.single_root ? "tree with one root" : "tree");
-    return py::make_tuple(heads, scores);
+// As for the CRF.
+py::object gradient(const py::tuple& given, py::handle given_weights, py::handle structures,
+                    py::handle structure_weights, const std::string& along,
+                    py::handle given_direction) {
+  Graphs graphs(given, given_weights.is_none());
+  Argument weights = read_weights(given_weights, graphs.size);
+  GivenStructures observed(structures, structure_weights, graphs.size, graphs.width);
+  Argument direction = read_direction(given_direction, {graphs.size, graphs.width, graphs.width});
+  return graphs.compute([&]<class T>(T, const tree::Batch<T>& batch) {
+    Array<T> out({batch.size, batch.width, batch.width});
+    const tree::Query<T> query{nullptr, out.mutable_data(), weights.data<T>(), read_along(along),
+                               direction.data<T>()};
+    const auto summaries = weights ? summarise(batch, query) : std::vector<Summary>(batch.size);
+    if (!weights) fill(query.per_arc, out.size(), T(0));
+    without_gil(tree::add_observed<T>, batch, observed.as<T>(), query.per_arc);
+    return py::make_tuple(out, array_of<T>(summaries, slope_of));
   });
 }
 
-Array<bool> is_tree(py::handle given_heads, py::handle given_lengths, bool single_root,
-                    bool projective) {
+Array<bool> is_tree(py::handle given_heads, py::handle given_lengths, py::handle single_root,
+                    py::handle projective) {
+  const tree::Kind kind = read_kind(single_root, projective);
   Argument heads = Argument::required("heads", given_heads, Holds::integers);
   heads.expect("[batch, position]", {kAny, kAny});
   const std::vector<Index> lengths = read_sentence_lengths(given_lengths, heads, heads[1]);
@@ -57,7 +88,7 @@ Array<bool> is_tree(py::handle given_heads, py::handle given_lengths, bool singl
   Array<bool> out(size);
   without_gil([&, rows = heads.data<Index>(), answers = out.mutable_data()] {
     for (Index item = 0; item < size; ++item) {
-      answers[item] = tree::is_tree(rows + item * width, lengths[item], {single_root, projective});
+      answers[item] = tree::is_tree(rows + item * width, lengths[item], kind);
     }
   });
   return out;
@@ -67,7 +98,9 @@ Array<bool> is_tree(py::handle given_heads, py::handle given_lengths, bool singl
 
 void bind_tree(py::module_ module) {
   module.attr("MAX_TREE_WORDS") = tree::kMaxWords;
-  module.def("tree_decode", &decode);
+  module.attr("MAX_CUBIC_WORDS") = tree::kMaxCubicWords;
+  Distribution<Graphs>::bind(module, "tree");
+  module.def("tree_gradient", &gradient);
   module.def("tree_is_tree", &is_tree);
 }
 

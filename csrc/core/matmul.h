@@ -186,23 +186,30 @@ void pack_strips(Matrix<T> from, Index rows, Index columns, T rest, T* to) {
   }
 }
 
-// For any right matrix with contiguous rows or columns. It is packed a strip at a time, and each
-// strip stays in the first-level cache while all the left rows pass over it.
+// For any matrices with contiguous rows or columns. The right one is packed a strip at a time, and
+// each strip stays in the first-level cache while all the left rows pass over it.
 template <class T>
 void multiply(const Product<T>& p) {
   constexpr Index most_depth = 256;
   Scratch scratch;
   T* strip = scratch.take<T>(most_depth * kTileVectors * kLanes<T>);
+  const bool packs_left = p.left.column_step != 1;
+  T* packed_left = scratch.take<T>(packs_left ? p.rows * most_depth : 0);
   const Index slices = greater<Index>(1, ceil_div(p.depth, most_depth));
   for (Index slice = 0; slice < slices; ++slice) {
     const Index k = slice * p.depth / slices, depth = (slice + 1) * p.depth / slices - k;
+    Matrix<T> left = p.left.from(0, k);
+    if (packs_left) {
+      pack(left, p.rows, depth, T(0), packed_left);
+      left = {packed_left, padded<T>(depth)};
+    }
     for (Index column = 0, width; column < p.columns; column += width) {
       width = strip_width<T>(p.columns - column);
       pack(p.right.from(k, column), depth, lesser(width, p.columns - column), T(0), strip);
       multiply_padded(Product<T>{p.rows,
                                  width,
                                  depth,
-                                 p.left.from(0, k),
+                                 left,
                                  {strip, width},
                                  p.out + column,
                                  p.out_step,

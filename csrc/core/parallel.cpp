@@ -9,6 +9,9 @@
 #include <exception>
 #include <mutex>
 #include <thread>
+#include <utility>
+
+#include "core/openmp.h"
 
 namespace arcwise {
 namespace {
@@ -17,6 +20,7 @@ constexpr double kCyclesPerThread = 100'000;  // Waking a thread costs about thi
 constexpr auto kSpinTime = std::chrono::microseconds(100);
 
 std::atomic<int> thread_limit{1};
+thread_local int host_threads = 0;
 
 class Job {
  public:
@@ -127,15 +131,24 @@ void set_num_threads(int count) { thread_limit = std::clamp(count, 1, kMaxThread
 
 int num_threads() { return thread_limit; }
 
+HostThreads::HostThreads(int count)
+    : previous_(std::exchange(host_threads, std::clamp(count, 1, kMaxThreads))) {}
+
+HostThreads::~HostThreads() { host_threads = previous_; }
+
 int threads_for(double cycles) {
-  return static_cast<int>(std::clamp<double>(cycles / kCyclesPerThread, 1, num_threads()));
+  const int limit = host_threads ? host_threads : num_threads();
+  return static_cast<int>(std::clamp<double>(cycles / kCyclesPerThread, 1, limit));
 }
 
 void run_tasks(Index count, int threads, Task task, const void* context) {
   const int helpers = static_cast<int>(std::min<Index>(count, threads)) - 1;
   if (helpers > 0) {
     Job job(count, task, context);
-    if (pool->try_run(job, helpers)) return job.rethrow();
+    // The whole team is asked for: OpenMP would end the threads that a smaller one leaves out.
+    const auto work = [](void* shared) { static_cast<Job*>(shared)->work(); };
+    if ((host_threads && openmp::run(work, &job, host_threads)) || pool->try_run(job, helpers))
+      return job.rethrow();
   }
   for (Index index = 0; index < count; ++index) task(context, index);
 }

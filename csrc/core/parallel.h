@@ -10,6 +10,19 @@ inline constexpr int kMaxThreads = 1024;
 void set_num_threads(int count);
 int num_threads();
 
+// While it lives, calls from this thread follow a framework's thread count, and run on its OpenMP
+// threads if they can.
+class HostThreads {
+ public:
+  explicit HostThreads(int count);
+  ~HostThreads();
+  HostThreads(const HostThreads&) = delete;
+  HostThreads& operator=(const HostThreads&) = delete;
+
+ private:
+  int previous_;
+};
+
 // How many threads a job of about this many CPU cycles repays.
 int threads_for(double cycles);
 

@@ -8,8 +8,6 @@ namespace arcwise {
 // Knuth's two-sum, on values shrunk so that a run of finfo(float64).min stays finite.
 class Total {
  public:
-  static constexpr double kShrink = 0x1p-32;
-
   ARCWISE_INLINE constexpr Total() : high_(0), low_(0) {}
   ARCWISE_INLINE constexpr explicit Total(double value) : high_(value * kShrink), low_(0) {}
 
@@ -21,19 +19,26 @@ class Total {
     return *this;
   }
   ARCWISE_INLINE Total& operator+=(double value) { return *this += Total(value); }
+  ARCWISE_INLINE Total operator+(Total other) const { return Total(*this) += other; }
   ARCWISE_INLINE Total operator+(double value) const { return Total(*this) += value; }
+  ARCWISE_INLINE Total operator-() const {
+    Total negated;
+    negated.high_ = -high_;
+    negated.low_ = -low_;
+    return negated;
+  }
 
   ARCWISE_INLINE double operator-(Total other) const {
     const double gap = high_ - other.high_;
     return (__builtin_isfinite(gap) ? gap + (low_ - other.low_) : gap) / kShrink;
   }
 
-  // The value times kShrink: in the same order as the values, and finite if every term is.
-  ARCWISE_INLINE double shrunk() const { return is_finite() ? high_ + low_ : high_; }
-  ARCWISE_INLINE double value() const { return shrunk() / kShrink; }
+  ARCWISE_INLINE double value() const { return (is_finite() ? high_ + low_ : high_) / kShrink; }
   ARCWISE_INLINE bool is_finite() const { return __builtin_isfinite(high_); }
 
  private:
+  static constexpr double kShrink = 0x1p-32;
+
   double high_, low_;  // low_ means nothing once high_ is not finite.
 };
 

@@ -2,30 +2,35 @@
 //   start[y_1] + Σ emissions[t, y_t] + Σ transitions[y_t-1, y_t] + end[y_T].
 #pragma once
 
-#include "core/base.h"
-#include "core/total.h"
+#include "core/query.h"
+#include "core/structures.h"
 
 namespace arcwise::crf {
 
 inline constexpr Index kMaxTags = 4096;
 
+// Also the shape of a gradient, or of a direction in which the scores change.
 template <class T>
-struct Batch {
+struct Scores {
+  T* emissions = nullptr;    // [size, width, tags]
+  T* transitions = nullptr;  // [from, to]
+  T* start = nullptr;        // [tags]
+  T* end = nullptr;          // [tags]
+};
+
+template <class T>
+struct Batch : Scores<const T> {
   Index size, width, tags;
-  const T* emissions;        // [size, width, tags]
-  const T* transitions;      // [from, to]
-  const T* start;            // [tags]
-  const T* end;              // [tags]
   const Index* lengths;      // [size]: how many positions are live.
   const Index* const* live;  // Each item's live positions, or null when they come first.
 
-  // The row of `emissions` for the t-th live position of an item.
-  ARCWISE_INLINE Index word(Index item, Index t) const {
-    return item * width + (live ? live[item][t] : t);
-  }
+  // Where an item's t-th live position is: in the item, and as a row of `emissions`.
+  ARCWISE_INLINE Index position(Index item, Index t) const { return live ? live[item][t] : t; }
+  ARCWISE_INLINE Index word(Index item, Index t) const { return item * width + position(item, t); }
   ARCWISE_INLINE const T* emission(Index item, Index t) const {
-    return emissions + word(item, t) * tags;
+    return this->emissions + word(item, t) * tags;
   }
+  ARCWISE_INLINE double cells() const { return static_cast<double>(size * width * tags); }
 
   // False if a live emission is NaN or reaches the limit.
   ARCWISE_INLINE bool emissions_below(Index item, T limit) const {
@@ -35,10 +40,21 @@ struct Batch {
     return true;
   }
 
-  // These two are for arrays of the same shape as `emissions`.
+  // The rest are for arrays of the same shape as `emissions`.
   ARCWISE_INLINE void fill_live(T* values, Index item, T value) const {
     for (Index t = 0; t < lengths[item]; ++t) fill(values + word(item, t) * tags, tags, value);
   }
+
+  // A factor of 0 clears NaN too.
+  ARCWISE_INLINE void scale_live(T* values, Index item, T factor) const {
+    if (factor == 0) return fill_live(values, item, 0);
+    const Index runs = live ? lengths[item] : 1, count = live ? tags : lengths[item] * tags;
+    for (Index t = 0; t < runs; ++t) {
+      T* run = values + word(item, t) * tags;
+      for (Index i = 0; i < count; ++i) run[i] *= factor;
+    }
+  }
+
   // May clear live positions too.
   ARCWISE_INLINE void clear_padding(T* values, Index item) const {
     const Index kept = live ? 0 : lengths[item];
@@ -46,31 +62,42 @@ struct Batch {
   }
 };
 
-// What forward-backward yields. Leave `marginals` null for the forward pass alone, and
-// `transitions` null for no sums over the batch.
+// Leave `per_word` null for the forward pass alone, and `transitions` null for no sums.
 template <class T>
-struct Expectations {
-  Total* log_partition;        // [size]
-  T* marginals = nullptr;      // [size, width, tags]
-  const T* weights = nullptr;  // [size]; null for ones.
-  T* transitions = nullptr;
+struct Query {
+  Summary* summaries;        // [size]
+  T* per_word = nullptr;     // [size, width, tags]: the marginals, or what `along` makes of them.
+  T* transitions = nullptr;  // These three are summed over the batch by `weights`.
   T* start = nullptr;
   T* end = nullptr;
+  const T* weights = nullptr;  // [size]; null for ones.
+  bool weighs_words = false;
+  Along along = Along::nothing;
+  Scores<const T> direction{};  // Null parts are zero.
 };
 
-// An item that has no best path gets -1 throughout and a NaN score.
 template <class T>
-void viterbi(const Batch<T>& batch, Index* tags, T* scores, Outcome* outcomes);
+void infer(const Batch<T>& batch, const Query<T>& query);
 
 template <class T>
-void forward_backward(const Batch<T>& batch, const Expectations<T>& out);
+void decode(const Batch<T>& batch, const Structures<T>& out);
+
+template <class T>
+void top_k(const Batch<T>& batch, const Structures<T>& out);
+
+template <class T>
+void sample(const Batch<T>& batch, std::uint64_t seed, const Structures<T>& out);
 
 // tags is [size, width].
 template <class T>
-void log_prob(const Batch<T>& batch, const Index* tags, T* out);
+void score(const Batch<T>& batch, const Index* tags, Total* out);
 
-// Of all the paths that keep to permitted[size, width, tags].
+// log Σ exp(score) over the paths that keep to permitted[size, width, tags].
 template <class T>
-void partial_log_prob(const Batch<T>& batch, const Flag* permitted, T* out);
+void partial_score(const Batch<T>& batch, const Flag* permitted, Total* out);
+
+// Adds the gradient of the paths' weighted scores.
+template <class T>
+void add_observed(const Batch<T>& batch, const Observed<T>& paths, const Scores<T>& out);
 
 }  // namespace arcwise::crf

@@ -35,7 +35,7 @@ class ScaledLattice {
         scales_(scratch.take<T>(group.rows())),
         masses_(scratch.take<T>(group.size)) {}
 
-  void forward(Total* log_partition, bool* redo) {
+  void forward(Summary* summaries, bool* redo) {
     exponentiate_emissions();
     const T least_arrival = run_forward();
     // Where every tag receives far more than all that can have been flushed, nothing is lost.
@@ -50,7 +50,7 @@ class ScaledLattice {
         clear(x_, m);
         clear(alpha_, m);
       } else {
-        log_partition[group_.items[m]] = log_partition_of(m);
+        summaries[group_.items[m]] = {log_partition_of(m)};
       }
     }
   }
@@ -280,7 +280,7 @@ Tables<T> exponential_tables(const Batch<T>& batch, bool with_reversed, Scratch&
 
 template <Isa, class T>
 void forward_backward_group(const Batch<T>& batch, const Tables<T>& tables, const Group& group,
-                            const Expectations<T>& out, double* transition_counts, bool* redo) {
+                            const Query<T>& query, double* transition_counts, bool* redo) {
   [[maybe_unused]] const FlushSubnormals flush;
   Scratch scratch;
   // Relative weights: a large one would overflow the sums where M is 0.
@@ -288,15 +288,15 @@ void forward_backward_group(const Batch<T>& batch, const Tables<T>& tables, cons
   T heaviest = kFlushed<T>;
   if (weights) {
     for (Index m = 0; m < group.size; ++m) {
-      weights[m] = out.weights ? out.weights[group.items[m]] : 1;
+      weights[m] = query.weights ? query.weights[group.items[m]] : 1;
       heaviest = greater(greater(weights[m], -weights[m]), heaviest);
     }
     for (Index m = 0; m < group.size; ++m) weights[m] /= heaviest;
   }
   with_padded<T>(batch.tags, [&](auto step) {
     ScaledLattice lattice(batch, tables, group, step, scratch);
-    lattice.forward(out.log_partition, redo);
-    if (out.marginals) lattice.backward(out.marginals, weights);
+    lattice.forward(query.summaries, redo);
+    if (query.per_word) lattice.backward(query.per_word, weights);
     if (weights) lattice.add_transition_counts(heaviest, transition_counts);
   });
 }

@@ -1,6 +1,6 @@
-// The vectorised CRF kernels. Each takes a group of sequences through time together, so that one
-// step is a small matrix product. Each marks the items that it cannot vouch for, and the caller
-// redoes those with a LogLattice.
+// The CRF kernels. The fast ones take a group of sequences through time together, so that one step
+// is a small matrix product. They mark the items that they cannot vouch for, and the caller redoes
+// those with the kernels that take one item.
 #pragma once
 
 #include "core/isa.h"
@@ -49,9 +49,20 @@ void viterbi_group(const Batch<T>& batch, const ViterbiTables<T>& tables, const 
 template <Isa, class T>
 Tables<T> exponential_tables(const Batch<T>& batch, bool with_reversed, Scratch& scratch);
 
-// Writes log_partition and live marginals, and adds to transition_counts unless that is null.
+// Writes summaries and live marginals, and adds to transition_counts unless that is null.
 template <Isa, class T>
 void forward_backward_group(const Batch<T>& batch, const Tables<T>& tables, const Group& group,
-                            const Expectations<T>& out, double* transition_counts, bool* redo);
+                            const Query<T>& query, double* transition_counts, bool* redo);
+
+// These take a non-empty item, and write to its live positions only.
+template <Isa, class T>
+Summary infer_item(const Batch<T>& batch, Index item, const Query<T>& query, double weight,
+                   double* transition_counts);
+
+template <Isa, class T>
+Outcome sample_item(const Batch<T>& batch, const Draws& draws, Index* tags);
+
+template <Isa, class T>
+Outcome rank_item(const Batch<T>& batch, Index item, Index k, Index* tags, T* scores);
 
 }  // namespace arcwise::crf

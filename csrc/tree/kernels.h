@@ -1,4 +1,5 @@
-// The vectorised tree kernels. Each takes one non-empty sentence.
+// The tree kernels. Each takes one non-empty sentence, and writes to its live positions only.
+// Several structures are arcs.step apart.
 #pragma once
 
 #include "core/isa.h"
@@ -6,8 +7,31 @@
 
 namespace arcwise::tree {
 
-// Writes heads[1] to heads[words].
+template <class T>
+struct Sentence {
+  Arcs<T> arcs;
+  bool single_root;
+  Along along = Along::nothing;
+  const T* direction = nullptr;  // Laid out like the scores.
+};
+
 template <Isa, class T>
 Outcome chu_liu_edmonds(Arcs<T> arcs, bool single_root, Index* heads);
+
+// These two write weight × marginals, or what `along` makes of them, unless `out` is null.
+template <Isa, class T>
+Summary matrix_tree(const Sentence<T>& sentence, T* out, double weight);
+template <Isa, class T>
+Summary inside_outside(const Sentence<T>& sentence, T* out, double weight);
+
+template <Isa, class T>
+Outcome sample_spanning(const Sentence<T>& sentence, const Draws& draws, Index* heads);
+template <Isa, class T>
+Outcome sample_projective(const Sentence<T>& sentence, const Draws& draws, Index* heads);
+
+template <class T>
+Outcome rank_spanning(const Sentence<T>& sentence, Index k, Index* heads, T* scores);
+template <Isa, class T>
+Outcome rank_projective(const Sentence<T>& sentence, Index k, Index* heads, T* scores);
 
 }  // namespace arcwise::tree

@@ -1,11 +1,13 @@
 // Dependency trees under arc-factored scores. Position 0 is the root.
 #pragma once
 
-#include "core/base.h"
+#include "core/query.h"
+#include "core/structures.h"
 
 namespace arcwise::tree {
 
 inline constexpr Index kMaxWords = 8192;
+inline constexpr Index kMaxCubicWords = 2048;  // For all that takes O(n³) time.
 
 struct Kind {
   bool single_root, projective;
@@ -18,6 +20,12 @@ struct Arcs {
   Index step, words;
 
   ARCWISE_INLINE const T* into(Index dependent) const { return scores + dependent * step; }
+
+  Total score(const Index* heads) const {
+    Total total;
+    for (Index word = 1; word <= words; ++word) total += into(word)[heads[word]];
+    return total;
+  }
 };
 
 template <class T>
@@ -27,14 +35,53 @@ struct Batch {
   const Index* lengths;  // [size], without the root.
   Kind kind;
 
-  ARCWISE_INLINE Arcs<T> operator[](Index item) const {
+  Arcs<T> operator[](Index item) const {
     return {scores + item * width * width, width, lengths[item]};
+  }
+
+  // Σ length^power, for a power of 1 to 3.
+  double work(int power) const {
+    Index total = 0;
+    for (Index item = 0; item < size; ++item) {
+      const Index n = lengths[item];
+      total += n * (power > 1 ? n : 1) * (power > 2 ? n : 1);
+    }
+    return static_cast<double>(total);
   }
 };
 
-// The best tree of each item. One that has none gets -1 throughout and a NaN score.
 template <class T>
-void decode(const Batch<T>& batch, Index* heads, T* scores, Outcome* outcomes);
+struct Query {
+  Summary* summaries;          // [size]
+  T* per_arc = nullptr;        // Like the scores: the marginals, or what `along` makes of them.
+  const T* weights = nullptr;  // [size], for per_arc; null for ones.
+  Along along = Along::nothing;
+  const T* direction = nullptr;
+};
+
+template <class T>
+void infer(const Batch<T>& batch, const Query<T>& query);
+
+template <class T>
+void decode(const Batch<T>& batch, const Structures<T>& out);
+
+template <class T>
+void top_k(const Batch<T>& batch, const Structures<T>& out);
+
+template <class T>
+void sample(const Batch<T>& batch, std::uint64_t seed, const Structures<T>& out);
+
+// heads is [size, width]. A row that is no tree of the batch's kind scores -inf.
+template <class T>
+void score(const Batch<T>& batch, const Index* heads, Total* out);
+
+// log Σ exp(score) over the trees that keep to permitted[size, width, width].
+template <class T>
+void partial_score(const Batch<T>& batch, const Flag* permitted, Total* out);
+
+// Adds the gradient of the trees' weighted scores.
+template <class T>
+void add_observed(const Batch<T>& batch, const Observed<T>& trees, T* out);
 
 // Looks at heads[1] to heads[words], which may hold anything.
 bool is_tree(const Index* heads, Index words, Kind kind);

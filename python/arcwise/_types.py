@@ -1,8 +1,7 @@
-"""Array types for annotations."""
+"""Names for annotations. A result is a NumPy array or a tensor, whichever the scores were."""
 
 from typing import Any, Protocol, TypeAlias
 
-import numpy as np
 import numpy.typing as npt
 
 
@@ -11,6 +10,6 @@ class SupportsDLPack(Protocol):
 
 
 ArrayLike: TypeAlias = npt.ArrayLike | SupportsDLPack
-Floats: TypeAlias = npt.NDArray[np.floating[Any]]
-Integers: TypeAlias = npt.NDArray[np.int64]
-Bools: TypeAlias = npt.NDArray[np.bool_]
+Floats: TypeAlias = Any
+Integers: TypeAlias = Any
+Bools: TypeAlias = Any

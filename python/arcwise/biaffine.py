@@ -8,7 +8,7 @@
 Row 0 and the diagonal are computed like the rest. Padding costs no arithmetic.
 """
 
-from arcwise import _core
+from arcwise._backend import kernels_for
 from arcwise._types import ArrayLike, Floats
 
 
@@ -20,7 +20,9 @@ def arc_scores(
     Padded rows are 0 and the padded columns of live rows are `-inf`: ready for a softmax, and for
     `arcwise.tree` with the same `lengths`.
     """
-    return _core.biaffine_arc_scores((dep, head, weight, lengths))
+    return kernels_for(dep, head, weight).biaffine_arc_scores((dep, head, weight, lengths), False)[
+        0
+    ]
 
 
 def label_scores(
@@ -34,11 +36,11 @@ def label_scores(
 
     Padding, and positions whose head is -1, get 0.
     """
-    return _core.biaffine_label_scores((dep, head, weight, lengths), heads)
+    return kernels_for(dep, head, weight).biaffine_label_scores((dep, head, weight, lengths), heads)
 
 
 def pair_scores(
     dep: ArrayLike, head: ArrayLike, weight: ArrayLike, lengths: ArrayLike | None = None
 ) -> Floats:
     """Each label's score for every arc, [B, L, N, N], with 0 in padding. `weight` is [L, ...]."""
-    return _core.biaffine_pair_scores((dep, head, weight, lengths))
+    return kernels_for(dep, head, weight).biaffine_pair_scores((dep, head, weight, lengths))

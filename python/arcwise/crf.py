@@ -13,6 +13,7 @@ and `-inf` forbids a choice. Every function takes:
 from typing import NamedTuple
 
 from arcwise import _core
+from arcwise._backend import kernels_for, seed_for
 from arcwise._types import ArrayLike, Floats, Integers
 
 MAX_TAGS: int = _core.MAX_TAGS
@@ -46,7 +47,8 @@ def viterbi(
     Ties take the lowest tag, from the last position backwards. An item with a NaN or `+inf`
     score, or with no permitted path, raises `ValueError`; with `check=False` it gets -1 and NaN.
     """
-    return Paths(*_core.crf_viterbi((emissions, transitions, start, end, lengths, mask), check))
+    chains = emissions, transitions, start, end, lengths, mask
+    return Paths(*kernels_for(*chains[:4]).crf_decode(chains, check))
 
 
 def log_partition(
@@ -59,7 +61,8 @@ def log_partition(
     end: ArrayLike | None = None,
 ) -> Floats:
     """log Σ exp(score) over all paths, [B]. It is `-inf` where no path is permitted."""
-    return _core.crf_log_partition((emissions, transitions, start, end, lengths, mask))
+    chains = emissions, transitions, start, end, lengths, mask
+    return kernels_for(*chains[:4]).crf_log_partition(chains)
 
 
 def marginals(
@@ -72,7 +75,8 @@ def marginals(
     end: ArrayLike | None = None,
 ) -> Floats:
     """The probability of each tag at each position, [B, T, K], with 0 in padding."""
-    return _core.crf_marginals((emissions, transitions, start, end, lengths, mask))
+    chains = emissions, transitions, start, end, lengths, mask
+    return kernels_for(*chains[:4]).crf_marginals(chains)
 
 
 def expected_counts(
@@ -91,8 +95,8 @@ def expected_counts(
     [K, K], `start` [K] and `end` [K] are summed over the batch by `weights` [B], ones by default.
     An item that has no distribution makes those sums NaN, unless its weight is 0.
     """
-    chains = (emissions, transitions, start, end, lengths, mask)
-    return ExpectedCounts(*_core.crf_expected_counts(chains, weights))
+    chains = emissions, transitions, start, end, lengths, mask
+    return ExpectedCounts(*kernels_for(*chains[:4]).crf_expected_counts(chains, weights))
 
 
 def log_prob(
@@ -110,4 +114,60 @@ def log_prob(
     `tags` is [B, T], with anything in padding. For partial annotation it is a bool [B, T, K] of
     permitted tags, and the result covers all the paths that keep to them.
     """
-    return _core.crf_log_prob((emissions, transitions, start, end, lengths, mask), tags)
+    chains = emissions, transitions, start, end, lengths, mask
+    return kernels_for(*chains[:4]).crf_log_weight(chains, tags, True)
+
+
+def entropy(
+    emissions: ArrayLike,
+    transitions: ArrayLike,
+    *,
+    lengths: ArrayLike | None = None,
+    mask: ArrayLike | None = None,
+    start: ArrayLike | None = None,
+    end: ArrayLike | None = None,
+) -> Floats:
+    """The entropy of the distribution over paths, in nats, [B]."""
+    chains = emissions, transitions, start, end, lengths, mask
+    return kernels_for(*chains[:4]).crf_entropy(chains)
+
+
+def top_k(
+    emissions: ArrayLike,
+    transitions: ArrayLike,
+    k: int,
+    *,
+    lengths: ArrayLike | None = None,
+    mask: ArrayLike | None = None,
+    start: ArrayLike | None = None,
+    end: ArrayLike | None = None,
+    check: bool = True,
+) -> Paths:
+    """The k best paths, best first: `tags` [B, k, T] and `scores` [B, k].
+
+    Ranks that an item lacks get -1 and `-inf`. Errors are those of `viterbi`.
+    """
+    chains = emissions, transitions, start, end, lengths, mask
+    return Paths(*kernels_for(*chains[:4]).crf_top_k(chains, k, check))
+
+
+def sample(
+    emissions: ArrayLike,
+    transitions: ArrayLike,
+    n: int,
+    seed: int | None = None,
+    *,
+    lengths: ArrayLike | None = None,
+    mask: ArrayLike | None = None,
+    start: ArrayLike | None = None,
+    end: ArrayLike | None = None,
+    check: bool = True,
+) -> Integers:
+    """n independent paths for each item, [B, n, T]. Errors are those of `viterbi`.
+
+    A draw depends on the seed, the item's place and its own number. With tensors, `seed=None`
+    follows `torch.manual_seed`.
+    """
+    chains = emissions, transitions, start, end, lengths, mask
+    kernels = kernels_for(*chains[:4])
+    return kernels.crf_sample(chains, n, seed_for(kernels, seed), check)

@@ -16,6 +16,7 @@ from __future__ import annotations
 from typing import Literal, NamedTuple, TypeAlias
 
 from arcwise import _core
+from arcwise._backend import kernels_for
 from arcwise._types import ArrayLike, Bools, Integers
 
 System: TypeAlias = Literal["arc-standard", "arc-eager", "swap"]
@@ -46,7 +47,7 @@ def oracle(
     A row is all -1 if the system cannot build its tree: one with several roots or, except with
     swap, crossing arcs. Heads that form a cycle raise `ValueError`.
     """
-    return _core.transition_oracle(heads, labels, lengths, system)
+    return kernels_for(heads).transition_oracle(heads, labels, lengths, system)
 
 
 def replay(
@@ -57,11 +58,15 @@ def replay(
     system: System = "arc-standard",
 ) -> LabelledTrees:
     """The trees that `actions` [B, S] build. An invalid or unfinished run raises `ValueError`."""
-    return LabelledTrees(*_core.transition_replay(actions, lengths, width, system))
+    kernels = kernels_for(actions)
+    return LabelledTrees(*kernels.transition_replay(actions, lengths, width, system))
 
 
 class States:
-    """A batch of parser configurations, at first with only the root on the stack."""
+    """A batch of parser configurations, at first with only the root on the stack.
+
+    It answers in tensors if `lengths` is one.
+    """
 
     def __init__(
         self,
@@ -71,7 +76,7 @@ class States:
         *,
         system: System = "arc-standard",
     ) -> None:
-        self._states = _core.States(lengths, num_labels, width, system)
+        self._states = kernels_for(lengths).States(lengths, num_labels, width, system)
 
     def __len__(self) -> int:
         return len(self._states)

@@ -1,30 +1,13 @@
 // Both kernels project a block of live words through the weight, in one matrix product, and then
 // meet the other side of each arc.
+#include "biaffine/gather.h"
 #include "biaffine/kernels.h"
-#include "core/matmul.h"
 
 namespace arcwise::biaffine {
-namespace {
-
-// The words' vectors, each followed by 1 if there is a bias, and by zeros.
-template <class T>
-Matrix<T> gather(const T* vectors, Index size, bool bias, const Index* words, Index count,
-                 Scratch& scratch) {
-  const Index step = uncrowded<T>(size + bias);
-  T* rows = scratch.take<T>(count * step);
-  for (Index i = 0; i < count; ++i) {
-    T* row = rows + i * step;
-    if (bias) store(row + padded<T>(size + 1) - kLanes<T>, Vec<T>{});
-    pack(Matrix<T>{vectors + words[i] * size, size}, 1, size, T(0), row);
-    if (bias) row[size] = 1;
-  }
-  return {rows, step};
-}
-
-}  // namespace
 
 template <Isa, class T>
-void score_pairs(const Batch<T>& batch, const Index* dependents, Index count, T padding, T* out) {
+void score_pairs(const Batch<T>& batch, const Index* dependents, Index count, T padding, T* out,
+                 T* projections) {
   const Index width = batch.width, columns = batch.weight_columns();
   const Index step = uncrowded<T>(columns);
   Scratch scratch;
@@ -41,6 +24,9 @@ void score_pairs(const Batch<T>& batch, const Index* dependents, Index count, T 
                         {batch.weight_of(label), columns},
                         projected,
                         step});
+    for (Index i = 0; projections && i < count; ++i) {
+      copy(projected + i * step, batch.head_size, projections + dependents[i] * batch.head_size);
+    }
     for (Index first = 0, rows; first < count; first += rows) {
       const Index item = dependents[first] / width, position = dependents[first] % width;
       const Index live = batch.lengths[item] + 1, pair_step = padded<T>(live);

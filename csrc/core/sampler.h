@@ -1,0 +1,51 @@
+// Random choices by weight. For *_simd.cpp only.
+#pragma once
+
+#include "core/scratch.h"
+#include "core/weights.h"
+
+namespace arcwise {
+inline namespace ARCWISE_ISA {
+
+// The numbers come from SplitMix64 (Steele, Lea and Flood, 2014), keyed by seed, item and draw.
+template <class W>
+class Sampler {
+ public:
+  Sampler(const Draws& draws, Index most_ways, Scratch& scratch)
+      : key_(mix(mix(draws.seed + kStep) + static_cast<std::uint64_t>(draws.item))),
+        shares_(scratch.filled(most_ways + kSlack, Flow<W>{})),
+        unused_(scratch.filled(most_ways + kSlack, Flow<W>{})) {}
+
+  void begin(Index draw) { state_ = mix(key_ + static_cast<std::uint64_t>(draw)); }
+
+  // Never chooses a way of weight zero.
+  Index operator()(Ways<W> ways) {
+    fill(shares_, ways.count, Flow<W>{});
+    distribute(ways, Flow<W>{1}, shares_, unused_);
+    double left = static_cast<double>(mix(state_ += kStep) >> 11) * 0x1p-53;
+    Index chosen = 0;
+    for (Index i = 0; i < ways.count && left >= 0; ++i) {
+      if (!(value_of(shares_[i]) > 0)) continue;
+      chosen = i;
+      left -= value_of(shares_[i]);
+    }
+    return chosen;
+  }
+
+ private:
+  static constexpr std::uint64_t kStep = 0x9e3779b97f4a7c15;
+
+  static std::uint64_t mix(std::uint64_t x) {
+    x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
+    x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
+    return x ^ (x >> 31);
+  }
+
+  const std::uint64_t key_;
+  std::uint64_t state_ = 0;
+  Flow<W>* const shares_;
+  Flow<W>* const unused_;
+};
+
+}  // namespace ARCWISE_ISA
+}  // namespace arcwise

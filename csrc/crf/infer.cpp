@@ -1,0 +1,55 @@
+#include "core/parallel.h"
+#include "crf/counts.h"
+#include "crf/schedule.h"
+
+namespace arcwise::crf {
+
+// Plain marginals go through the grouped kernel. Derivatives, and whatever that kernel cannot
+// vouch for, go one item at a time.
+template <class T>
+void infer(const Batch<T>& batch, const Query<T>& query) {
+  for (Index item = 0; item < batch.size; ++item) {
+    query.summaries[item] = {};
+    if (query.per_word && batch.lengths[item] == 0) batch.clear_padding(query.per_word, item);
+  }
+  Scratch shared;
+  const Schedule schedule(batch.lengths, batch.size, batch.tags, shared);
+  const bool is_plain = query.along == Along::nothing;
+  const Tables<T> tables =
+      is_plain ? ARCWISE_DISPATCH(exponential_tables, T)(batch, query.per_word != nullptr, shared)
+               : Tables<T>{};
+  const auto run_together = ARCWISE_DISPATCH(forward_backward_group, T);
+  const auto run_alone = ARCWISE_DISPATCH(infer_item, T);
+
+  const auto run_group = [&](Index index, const Counts* counts) {
+    Scratch scratch;
+    const Group group = schedule.group(index, batch, scratch);
+    bool* redo = scratch.filled(group.size, true);
+    double* transition_counts = counts ? counts->transitions() : nullptr;
+    for (Index m = 0; query.per_word && m < group.size; ++m) {
+      batch.clear_padding(query.per_word, group.items[m]);
+    }
+    if (tables.in_range) run_together(batch, tables, group, query, transition_counts, redo);
+    for (Index m = 0; m < group.size; ++m) {
+      const Index item = group.items[m];
+      const T weight = query.weights ? query.weights[item] : 1;
+      if (redo[m]) {
+        query.summaries[item] =
+            run_alone(batch, item, query, weight, weight != 0 ? transition_counts : nullptr);
+      }
+      if (counts && weight != 0) counts->add_ends(batch, item, query.per_word, weight);
+      if (query.weighs_words && weight != 1) batch.scale_live(query.per_word, item, weight);
+    }
+  };
+  const double cycles = schedule.cycles_per_pass() * (query.per_word ? 3 : 1) * (is_plain ? 1 : 10);
+  if (query.transitions) {
+    sum_counts(schedule.groups(), cycles, batch.tags, query.transitions, query.start, query.end,
+               [&](Index index, const Counts& counts) { run_group(index, &counts); });
+  } else {
+    parallel_for(schedule.groups(), cycles, [&](Index index) { run_group(index, nullptr); });
+  }
+}
+
+ARCWISE_INSTANTIATE_FRONT(infer);
+
+}  // namespace arcwise::crf

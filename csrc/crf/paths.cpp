@@ -1,0 +1,86 @@
+// Functions of given paths.
+#include "core/errors.h"
+#include "core/isa.h"
+#include "crf/counts.h"
+
+namespace arcwise::crf {
+namespace {
+
+// Calls visit(word, previous tag, tag) along a path, with -1 before the first. Returns the last.
+template <class T, class Visit>
+Index follow(const Batch<T>& batch, Index item, const Index* tags, const Visit& visit) {
+  Index previous = -1;
+  for (Index t = 0; t < batch.lengths[item]; ++t) {
+    const Index position = batch.position(item, t), tag = tags[position];
+    if (tag < 0 || tag >= batch.tags) {
+      refuse("tags[", item, ", ", position, "] is ", tag, " at a live position; expected 0 to ",
+             batch.tags - 1);
+    }
+    visit(batch.word(item, t), previous, tag);
+    previous = tag;
+  }
+  return previous;
+}
+
+}  // namespace
+
+template <class T>
+void score(const Batch<T>& batch, const Index* tags, Total* out) {
+  for (Index item = 0; item < batch.size; ++item) {
+    Total total;
+    const Index last =
+        follow(batch, item, tags + item * batch.width, [&](Index word, Index from, Index tag) {
+          total += from < 0 ? batch.start[tag] : batch.transitions[from * batch.tags + tag];
+          total += batch.emissions[word * batch.tags + tag];
+        });
+    out[item] = last < 0 ? total : total + batch.end[last];
+  }
+}
+
+template <class T>
+void partial_score(const Batch<T>& batch, const Flag* permitted, Total* out) {
+  Scratch scratch;
+  T* emissions = scratch.take<T>(batch.size * batch.width * batch.tags);
+  for (Index item = 0; item < batch.size; ++item) {
+    for (Index t = 0; t < batch.lengths[item]; ++t) {
+      const Index first = batch.word(item, t) * batch.tags;
+      for (Index i = first; i < first + batch.tags; ++i) {
+        emissions[i] = permitted[i] ? batch.emissions[i] : -kInfinity<T>;
+      }
+    }
+  }
+  Batch<T> restricted = batch;
+  restricted.emissions = emissions;
+  Summary* summaries = scratch.take<Summary>(batch.size);
+  infer(restricted, {summaries});
+  for (Index item = 0; item < batch.size; ++item) out[item] = summaries[item].log_partition;
+}
+
+template <class T>
+void add_observed(const Batch<T>& batch, const Observed<T>& paths, const Scores<T>& out) {
+  const Index tags = batch.tags;
+  Scratch scratch;
+  const Counts counts{scratch.filled(Counts::size_for(tags), 0.0), tags};
+  for (Index row = 0; row < batch.size * paths.count; ++row) {
+    const Index item = row / paths.count;
+    const Index* path = paths.values + row * batch.width;
+    if (batch.lengths[item] == 0 || path[batch.position(item, 0)] == -1) continue;
+    const T weight = paths.weights[row];
+    counts.end()[follow(batch, item, path, [&](Index word, Index from, Index tag) {
+      (from < 0 ? counts.start() : counts.transitions() + from * tags)[tag] += weight;
+      out.emissions[word * tags + tag] += weight;
+    })] += weight;
+  }
+  const auto add = [](const double* from, Index count, T* to) {
+    for (Index i = 0; i < count; ++i) to[i] = static_cast<T>(to[i] + from[i]);
+  };
+  add(counts.transitions(), tags * tags, out.transitions);
+  add(counts.start(), tags, out.start);
+  add(counts.end(), tags, out.end);
+}
+
+ARCWISE_INSTANTIATE_FRONT(score);
+ARCWISE_INSTANTIATE_FRONT(partial_score);
+ARCWISE_INSTANTIATE_FRONT(add_observed);
+
+}  // namespace arcwise::crf

@@ -1,0 +1,49 @@
+// Functions of given trees.
+#include "core/errors.h"
+#include "core/isa.h"
+#include "tree/tree.h"
+
+namespace arcwise::tree {
+namespace {
+
+template <class Visit>
+void for_each_arc(Index item, const Index* heads, Index words, const Visit& visit) {
+  for (Index word = 1; word <= words; ++word) {
+    const Index head = heads[word];
+    if (head < 0 || head > words) {
+      refuse("heads[", item, ", ", word, "] is ", head, " at a live position; expected 0 to ",
+             words);
+    }
+    if (head != word) visit(word, head);
+  }
+}
+
+}  // namespace
+
+template <class T>
+void score(const Batch<T>& batch, const Index* heads, Total* out) {
+  for (Index item = 0; item < batch.size; ++item, heads += batch.width) {
+    const Arcs<T> arcs = batch[item];
+    Total total;
+    for_each_arc(item, heads, arcs.words,
+                 [&](Index word, Index head) { total += arcs.into(word)[head]; });
+    out[item] = is_tree(heads, arcs.words, batch.kind) ? total : Total(-kInfinity<double>);
+  }
+}
+
+template <class T>
+void add_observed(const Batch<T>& batch, const Observed<T>& trees, T* out) {
+  for (Index row = 0; row < batch.size * trees.count; ++row) {
+    const Index item = row / trees.count, words = batch.lengths[item];
+    const Index* heads = trees.values + row * batch.width;
+    if (words == 0 || heads[1] == -1) continue;
+    for_each_arc(item, heads, words, [&](Index word, Index head) {
+      out[(item * batch.width + word) * batch.width + head] += trees.weights[row];
+    });
+  }
+}
+
+ARCWISE_INSTANTIATE_FRONT(score);
+ARCWISE_INSTANTIATE_FRONT(add_observed);
+
+}  // namespace arcwise::tree

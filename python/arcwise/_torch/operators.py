@@ -1,0 +1,71 @@
+"""Registers compiled functions as PyTorch operators, so that autograd and compilers see them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from arcwise._torch.tensors import call_core
+
+# backward(inputs, outputs that were kept, *upstream) gives a dict of gradients by input position.
+Backward = Callable[..., dict[int, Any]]
+
+
+def result_type(scores: Sequence[Tensor | None]) -> torch.dtype:
+    """The kernels' own rule: the widest float, at least float32, and float64 for integers."""
+    floats = [s.dtype for s in scores if s is not None and s.is_floating_point()]
+    return torch.float64 if torch.float64 in floats or not floats else torch.float32
+
+
+def no_derivative(message: str) -> Backward:
+    def backward(*_: object) -> dict[int, Any]:
+        raise NotImplementedError(message)
+
+    return backward
+
+
+def define(
+    name: str,
+    kernel: Callable[..., Any],
+    shared: Sequence[str],
+    own: Sequence[str],
+    outputs: int,
+    fake: Callable[..., Any],
+    backward: Backward | None = None,
+    kept_outputs: Sequence[int] = (),
+) -> Any:
+    """An operator with the arguments `shared + own`. The kernel gets the shared ones as a tuple.
+
+    `fake` takes the operator's arguments and gives empty results of the right shape.
+    """
+    name, count = f"arcwise::{name}", len(shared)
+    results = "Tensor" if outputs == 1 else f"({', '.join(['Tensor'] * outputs)})"
+    torch.library.define(name, f"({', '.join([*shared, *own])}) -> {results}")
+
+    def compute(*inputs: Any) -> Any:
+        return call_core(kernel, inputs[0].device, inputs[:count], *inputs[count:])
+
+    torch.library.impl(name, "default", compute)
+    torch.library.register_fake(name, fake)
+    if backward is not None:
+        _register_backward(name, backward, kept_outputs)
+    return getattr(torch.ops.arcwise, name.split("::")[1]).default
+
+
+def _register_backward(name: str, backward: Backward, kept_outputs: Sequence[int]) -> None:
+    def remember(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+        tensors = [value if isinstance(value, Tensor) else None for value in inputs]
+        ctx.save_for_backward(*tensors, *[output[i] for i in kept_outputs])
+        ctx.options = [None if isinstance(value, Tensor) else value for value in inputs]
+        ctx.set_materialize_grads(False)
+
+    def differentiate(ctx: Any, *upstream: Tensor | None) -> tuple[Tensor | None, ...]:
+        saved, count = ctx.saved_tensors, len(ctx.options)
+        if all(gradient is None for gradient in upstream):
+            return (None,) * count
+        inputs = [saved[i] if option is None else option for i, option in enumerate(ctx.options)]
+        gradients = backward(inputs, saved[count:], *upstream)
+        return tuple([gradients.get(i) if ctx.needs_input_grad[i] else None for i in range(count)])
+
+    torch.library.register_autograd(name, differentiate, setup_context=remember)

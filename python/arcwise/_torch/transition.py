@@ -1,0 +1,41 @@
+"""The transition systems on tensors. They have no derivatives, and are not operators."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from torch import Tensor
+
+from arcwise import _core
+from arcwise._torch.tensors import call_core
+
+
+def oracle(heads: Tensor, *rest: object) -> Any:
+    return call_core(_core.transition_oracle, heads.device, heads, *rest)
+
+
+def replay(actions: Tensor, *rest: object) -> Any:
+    return call_core(_core.transition_replay, actions.device, actions, *rest)
+
+
+class States:
+    """Answers in tensors, on the device of `lengths`."""
+
+    def __init__(self, lengths: Tensor, *rest: object) -> None:
+        self._device = lengths.device
+        self._states = call_core(_core.States, self._device, lengths, *rest)
+
+    def __len__(self) -> int:
+        return len(self._states)
+
+    def __getattr__(self, method: str) -> Any:
+        return functools.partial(
+            call_core, getattr(_core.States, method), self._device, self._states
+        )
+
+    def select(self, indices: object) -> States:
+        selected = object.__new__(States)
+        selected._device = self._device
+        selected._states = call_core(self._states.select, self._device, indices)
+        return selected

@@ -1,0 +1,98 @@
+"""Puts our kernels behind SuPar's tree decoder, first-order CRFs and biaffine layer."""
+
+from collections.abc import Callable
+from typing import Any
+
+from torch import Tensor
+from torch.distributions.utils import lazy_property
+
+from arcwise import biaffine, crf, tree
+from arcwise.compat._patches import Patches, fits_biaffine_kernel
+
+
+def mst(scores: Tensor, mask: Tensor, multiroot: bool = False) -> Tensor:
+    """The best heads, with 0 at the root and in padding. `mask` is false at the root."""
+    heads: Tensor = tree.mst(
+        scores.detach().cpu(), lengths=mask.sum(1), single_root=not multiroot
+    ).heads
+    return heads.clamp(min=0).to(mask.device)
+
+
+def _biaffine(original: Any) -> Any:
+    def forward(self: Any, x: Tensor, y: Tensor) -> Any:
+        if not (fits_biaffine_kernel(x, y) and x.shape[2] == y.shape[2] == self.n_in):
+            return original(self, x, y)
+        if self.n_out == 1:
+            scores = biaffine.arc_scores(x, y, self.weight[0])
+        else:
+            scores = biaffine.pair_scores(x, y, self.weight)
+        return scores / self.n_in**self.scale if self.scale else scores
+
+    return forward
+
+
+def _chain(function: Any, dist: Any) -> Any:
+    ends = {"start": dist.trans[-1, :-1], "end": dist.trans[:-1, -1]}
+    return function(dist.scores, dist.trans[:-1, :-1], lengths=dist.lens, **ends)
+
+
+def _trees(function: Any, dist: Any, **kind: bool) -> Any:
+    return function(dist.scores, lengths=dist.lens, single_root=not dist.multiroot, **kind)
+
+
+def _property(name: str, compute: Callable[[Any], Tensor]) -> Callable[[Any], Any]:
+    def make(original: Any) -> Any:
+        def value(dist: Any) -> Any:
+            return compute(dist) if dist.scores.is_cpu else original.wrapped(dist)
+
+        value.__name__ = name
+        return lazy_property(value)
+
+    return make
+
+
+def _distribution(place: str, infer: Any, module: Any, decode: Any) -> dict[str, Any]:
+    properties: dict[str, Callable[[Any], Tensor]] = {
+        "log_partition": lambda dist: infer(module.log_partition, dist),
+        "marginals": lambda dist: infer(module.marginals, dist),
+        "entropy": lambda dist: infer(module.entropy, dist),
+        "argmax": lambda dist: decode(dist)[0].clamp(min=0),
+        "max": lambda dist: decode(dist)[1],
+    }
+    return {f"{place}.{name}": _property(name, compute) for name, compute in properties.items()}
+
+
+_PATCHES = Patches(
+    "supar",
+    "1.1.4",
+    {
+        "supar.structs.fn:mst": lambda _: mst,
+        "supar.modules.affine:Biaffine.forward": _biaffine,
+        **_distribution(
+            "supar.structs.linearchain:LinearChainCRF",
+            _chain,
+            crf,
+            lambda d: _chain(crf.viterbi, d),
+        ),
+        **_distribution(
+            "supar.structs.tree:MatrixTree", _trees, tree, lambda d: _trees(tree.mst, d)
+        ),
+        **_distribution(
+            "supar.structs.tree:DependencyCRF",
+            lambda function, dist: _trees(function, dist, projective=True),
+            tree,
+            lambda dist: _trees(tree.eisner, dist),
+        ),
+    },
+)
+
+
+def install() -> None:
+    """Takes effect in models that are already loaded too. Raises `ImportError`, and changes
+    nothing, if this SuPar lacks a name that is to be replaced."""
+    _PATCHES.install([["supar.structs.tree:mst"]])
+
+
+def uninstall() -> None:
+    """Restores SuPar's own code."""
+    _PATCHES.uninstall()

@@ -1,0 +1,100 @@
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from arcwise import crf
+from arcwise._types import ArrayLike
+from arcwise.nn._loss import IGNORE, Reduction, reduce
+from arcwise.nn._parameters import parameter, small_uniform
+
+
+class CRF(nn.Module):
+    """A linear-chain CRF layer over `emissions` [B, T, K], with `mask` [B, T] for live positions.
+
+    `constraints` is `(transitions, start, end)` from `schemes.constraints`. They hold in the loss
+    and in decoding, and are no part of the state dict.
+    """
+
+    def __init__(
+        self,
+        num_tags: int,
+        constraints: Sequence[ArrayLike] | None = None,
+        *,
+        device: torch.device | str | None = None,
+        dtype: torch.dtype | None = None,
+    ) -> None:
+        super().__init__()
+        if not 1 <= num_tags <= crf.MAX_TAGS:
+            raise ValueError(f"num_tags is {num_tags}; expected 1 to {crf.MAX_TAGS}")
+        self.num_tags = num_tags
+        self.transitions = parameter(small_uniform, num_tags, num_tags, device=device, dtype=dtype)
+        self.start_transitions = parameter(small_uniform, num_tags, device=device, dtype=dtype)
+        self.end_transitions = parameter(small_uniform, num_tags, device=device, dtype=dtype)
+        # Not buffers: loading from the meta device would fill those with garbage.
+        self._forbidden = None if constraints is None else _forbidden(constraints, num_tags)
+
+    def reset_parameters(self) -> None:
+        for values in self.parameters():
+            small_uniform(values)
+
+    def extra_repr(self) -> str:
+        return f"num_tags={self.num_tags}, constrained={self._forbidden is not None}"
+
+    def forward(
+        self,
+        emissions: Tensor,
+        tags: Tensor,
+        mask: Tensor | None = None,
+        *,
+        reduction: Reduction = "mean",
+    ) -> Tensor:
+        """The negative log-likelihood of `tags`. It is `inf` where they break a constraint.
+
+        `tags` is [B, T], where the chain skips positions tagged -100, or a bool [B, T, K] of
+        permitted tags.
+        """
+        if tags.dtype != torch.bool:
+            for name, given in ("tags", tags), ("mask", mask):
+                if given is not None and given.shape != emissions.shape[:2]:
+                    shapes = tuple(given.shape), tuple(emissions.shape[:2])
+                    raise ValueError(f"{name} has shape {shapes[0]}; expected {shapes[1]}")
+            mask = tags != IGNORE if mask is None else mask.to(tags.device) * (tags != IGNORE)
+        log_prob = crf.log_prob(emissions, tags=tags, mask=mask, **self._scores())
+        return reduce(-log_prob, reduction, tags.shape[0] * tags.shape[1] if mask is None else mask)
+
+    def decode(self, emissions: Tensor, mask: Tensor | None = None) -> crf.Paths:
+        """The best `tags` [B, T], with -1 where masked, and their `scores` [B]."""
+        return crf.viterbi(emissions, mask=mask, **self._scores())
+
+    def top_k(self, emissions: Tensor, k: int, mask: Tensor | None = None) -> crf.Paths:
+        """The k best `tags` [B, k, T] and their `scores` [B, k]."""
+        return crf.top_k(emissions, k=k, mask=mask, **self._scores())
+
+    def marginals(self, emissions: Tensor, mask: Tensor | None = None) -> Tensor:
+        """Each tag's probability at each position, [B, T, K]."""
+        marginals: Tensor = crf.marginals(emissions, mask=mask, **self._scores())
+        return marginals
+
+    def _scores(self) -> dict[str, Any]:
+        scores: list[Tensor] = [self.transitions, self.start_transitions, self.end_transitions]
+        if self._forbidden is not None:
+            scores = forbid(scores, self._forbidden)
+        return {"transitions": scores[0], "start": scores[1], "end": scores[2]}
+
+
+def forbid(scores: Sequence[Tensor], forbidden: Sequence[Tensor]) -> list[Tensor]:
+    pairs = zip(scores, forbidden, strict=True)
+    return [values.masked_fill(where.to(values.device), -torch.inf) for values, where in pairs]
+
+
+def _forbidden(constraints: Sequence[ArrayLike], tags: int) -> list[Tensor]:
+    arrays = [np.asarray(part) for part in constraints]
+    shapes, expected = [array.shape for array in arrays], [(tags, tags), (tags,), (tags,)]
+    if shapes != expected:
+        raise ValueError(f"constraints has shapes {shapes}; expected {expected}")
+    if any(array.dtype == bool or not np.isin(array, [0, -np.inf]).all() for array in arrays):
+        raise ValueError("constraints must hold 0 (permitted) and -inf (forbidden) only")
+    return [torch.from_numpy(array != 0) for array in arrays]

@@ -1,0 +1,77 @@
+"""Tree distributions at lengths past enumeration."""
+
+import math
+
+import numpy as np
+import pytest
+from arcwise import tree
+from numpy.testing import assert_allclose
+
+pytestmark = pytest.mark.usefixtures("isa")
+KINDS = [{"single_root": s, "projective": p} for s in (True, False) for p in (True, False)]
+every_kind = pytest.mark.parametrize("kind", KINDS, ids=str)
+
+
+def log_count(n, single_root, projective):
+    """Cayley's formula, and the ternary-tree numbers."""
+    if not projective:
+        return (n - 1) * math.log(n + (not single_root))
+    if single_root:
+        return math.log(math.comb(3 * n - 2, n - 1) // n)
+    return math.log(math.comb(3 * n, n) // (2 * n + 1))
+
+
+@every_kind
+@pytest.mark.parametrize("words", [1, 2, 9, 64, 200, 400])
+def test_equal_scores_count_the_trees(kind, words):
+    scores = np.full((1, words + 1, words + 1), 3.0)
+    expected = log_count(words, **kind)
+    assert_allclose(tree.log_partition(scores, **kind), expected + 3 * words, 1e-12)
+    assert_allclose(tree.entropy(scores, **kind), expected, 1e-11, 1e-12)
+
+
+@pytest.mark.parametrize("words", [7, 8, 17, 150])
+def test_spanning_marginals_match_the_inverse_laplacian(rng, words):
+    scores = rng.normal(size=(words + 1, words + 1))
+    weights = np.exp(scores) * (1 - np.eye(words + 1))
+    laplacian = (np.diag(weights.sum(1)) - weights)[1:, 1:]
+    inverse = np.pad(np.linalg.inv(laplacian), (1, 0))
+    expected = weights * (inverse.diagonal()[:, None] - inverse.T)
+    assert_allclose(tree.marginals(scores[None], single_root=False)[0], expected, atol=1e-12)
+    assert_allclose(
+        tree.log_partition(scores[None], single_root=False), np.linalg.slogdet(laplacian)[1]
+    )
+
+
+@every_kind
+@pytest.mark.parametrize("scale", [1, 10, 100, 1000])
+@pytest.mark.parametrize("symmetric", [False, True])
+def test_the_functions_agree_with_one_another(rng, kind, scale, symmetric):
+    scores, direction = rng.normal(0, scale, (3, 31, 31)), rng.normal(size=(3, 31, 31))
+    scores += symmetric * scores.swapaxes(1, 2)
+    log_z, marginals = tree.log_partition(scores, **kind), tree.marginals(scores, **kind)
+    ahead, behind = (tree.log_partition(scores + h * direction, **kind) for h in (1e-4, -1e-4))
+    assert_allclose((marginals * direction).sum((1, 2)), (ahead - behind) / 2e-4, atol=1e-6)
+    mean = (marginals * scores).sum((1, 2))
+    assert_allclose(tree.entropy(scores, **kind), log_z - mean, atol=1e-10 * scale)
+
+    heads, totals = tree.top_k(scores, 20, **kind)
+    decoder = tree.eisner if kind["projective"] else tree.mst
+    assert_allclose(totals[:, 0], decoder(scores, single_root=kind["single_root"]).scores)
+    assert (np.diff(totals) < 0).all()
+    assert_allclose(tree.log_prob(scores, heads[:, -1], **kind), totals[:, -1] - log_z, atol=1e-9)
+    if scale >= 100 and not symmetric:
+        assert_allclose(np.logaddexp.reduce(totals, 1), log_z)
+
+    samples = tree.sample(scores, 600, 0, **kind)
+    assert tree.is_tree(samples.reshape(-1, 31), **kind).all()
+    assert_allclose((samples[..., None] == np.arange(31)).mean(1), marginals, atol=0.1)
+
+
+@pytest.mark.parametrize("projective", [True, False])
+@pytest.mark.parametrize("shift", [-5000, -30, 30, 5000])
+def test_a_single_root_is_indifferent_to_a_shift_of_its_arcs(rng, projective, shift):
+    scores = rng.normal(size=(2, 41, 41))
+    shifted = scores + shift * (np.arange(41) == 0)
+    expected = tree.marginals(scores, projective=projective)
+    assert_allclose(tree.marginals(shifted, projective=projective), expected, atol=1e-11)
