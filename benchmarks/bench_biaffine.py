@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 import torch
 import workloads
-from arcwise import biaffine
 from supar.modules import Biaffine
+
+from arcwise import biaffine
 
 
 def peer_for(batch):

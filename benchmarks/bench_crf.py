@@ -4,8 +4,9 @@ import pytest
 import torch
 import torchcrf
 import workloads
-from arcwise import crf
 from baselines import jax_expected_counts, numba_viterbi
+
+from arcwise import crf
 
 NAMES = ["real-upos", "real-xpos", "long-9", "long-17", "long-64", "long-128", "single-17"]
 SHARED = ("transitions", "start", "end")

@@ -3,11 +3,12 @@
 import functools
 import os
 
-import arcwise
 import pytest
 import workloads
-from arcwise import biaffine, crf, tree
 from memory import peak_megabytes
+
+import arcwise
+from arcwise import biaffine, crf, tree
 
 
 def chains(size, length, tags):

@@ -1,7 +1,8 @@
 import numpy as np
 import workloads
-from arcwise import transition
 from baselines import python_oracle, python_replay
+
+from arcwise import transition
 
 
 def test_oracle_and_replay(race):

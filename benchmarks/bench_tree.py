@@ -1,8 +1,14 @@
+import functools
+
 import numpy as np
 import pytest
+import torch
 import workloads
-from arcwise import tree
+from bench_training import compare_memory
+from supar.structs import DependencyCRF, MatrixTree
 from ufal.chu_liu_edmonds import chu_liu_edmonds
+
+from arcwise import tree
 
 
 @pytest.mark.parametrize("name", ["real", "dense-25", "dense-100", "dense-500", "single"])
@@ -29,3 +35,48 @@ def test_mst(race, name):
             chu_liu_edmonds(matrix)
 
     race("tree.mst", name, ours, {"ufal.chu_liu_edmonds": ufal})
+
+
+def ours_on(function, batches):
+    return [function(**batch) for batch in batches]
+
+
+def supar_on(distribution, attribute, batches):
+    return [
+        getattr(distribution(b["scores"].detach(), b["lengths"]), attribute).detach()
+        for b in batches
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "function", "distribution", "attribute"),
+    [
+        ("tree.eisner", tree.eisner, DependencyCRF, "argmax"),
+        (
+            "tree.marginals, projective",
+            functools.partial(tree.marginals, projective=True),
+            DependencyCRF,
+            "marginals",
+        ),
+        ("tree.marginals", tree.marginals, MatrixTree, "marginals"),
+    ],
+    ids=["eisner", "inside-outside", "matrix-tree"],
+)
+def test_against_supar(race, note, name, function, distribution, attribute):
+    batches = [{k: torch.tensor(v) for k, v in batch.items()} for batch in workloads.graphs("real")]
+    ours, theirs = (
+        functools.partial(ours_on, function),
+        functools.partial(supar_on, distribution, attribute),
+    )
+    for actual, expected in zip(ours(batches), theirs(batches), strict=True):
+        actual = actual.heads.clamp(min=0) if attribute == "argmax" else actual
+        torch.testing.assert_close(actual, expected, rtol=0, atol=2e-3)
+
+    def in_turn(call):
+        for batch in batches:
+            call([batch])
+
+    race(name, "real", lambda: in_turn(ours), {"SuPar": lambda: in_turn(theirs)}, rounds=3)
+    compare_memory(
+        note, f"{name}, first batch", *(functools.partial(f, batches[:1]) for f in (ours, theirs))
+    )

@@ -9,10 +9,10 @@ os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
-import arcwise
 import pytest
 
-ROUNDS = 9
+import arcwise
+
 LEAST_SECONDS = 0.02
 RATIOS, NOTES = [], []
 
@@ -31,31 +31,37 @@ def one_cpu():
     os.sched_setaffinity(0, allowed)
 
 
-def seconds(call, repeats):
-    began = time.perf_counter()
-    for _ in range(repeats):
+def repeat(call, times):
+    for _ in range(times):
         call()
-    return (time.perf_counter() - began) / repeats
 
 
-def repeats_for(call):
-    call()
-    return max(1, round(LEAST_SECONDS / seconds(call, 1)))
+def seconds(call, times=1):
+    began = time.perf_counter()
+    repeat(call, times)
+    return (time.perf_counter() - began) / times
 
 
 @pytest.fixture
 def race(benchmark):
     """race(call, workload, ours, {peer: call}): each round times every peer, and then ours."""
 
-    def run(name, workload, ours, peers):
-        repeats = {call: repeats_for(call) for call in (ours, *peers.values())}
+    def run(name, workload, ours, peers, rounds=9):
+        first = {call: min(seconds(call), seconds(call)) for call in (ours, *peers.values())}
+        repeats = {call: max(1, round(LEAST_SECONDS / once)) for call, once in first.items()}
         times = {peer: [] for peer in peers}
+
+        def warm(call):
+            """A short call would be timed on the caches and the heap that its rival left."""
+            repeat(call, first[call] < 0.1)
 
         def time_peers():
             for peer, call in peers.items():
+                warm(call)
                 times[peer].append(seconds(call, repeats[call]))
+            warm(ours)
 
-        benchmark.pedantic(seconds, (ours, repeats[ours]), setup=time_peers, rounds=ROUNDS)
+        benchmark.pedantic(repeat, (ours, repeats[ours]), setup=time_peers, rounds=rounds)
         own = [total / repeats[ours] for total in benchmark.stats.stats.data]
         for peer, theirs in times.items():
             ratio = statistics.median(t / o for t, o in zip(theirs, own, strict=True))
@@ -80,7 +86,7 @@ def duration(value):
 def pytest_terminal_summary(terminalreporter):
     terminalreporter.section(f"ratios ({arcwise.build_info()['isa']})")
     write = terminalreporter.write_line
-    row = "| {:30} | {:12} | {:26} | {:>10} | {:>10} | {:>8} |".format
+    row = "| {:36} | {:13} | {:24} | {:>10} | {:>10} | {:>8} |".format
     write(row("Call", "Workload", "Peer", "arcwise", "Peer", "Ratio"))
     write(row(*["---"] * 6))
     for name, workload, peer, ours, theirs, ratio in RATIOS:

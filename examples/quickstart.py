@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+
 from arcwise import biaffine, crf, transition, tree
 
 WORDS = ["the", "old", "man", "the", "boats"]

@@ -1,11 +1,12 @@
 import os
 from pathlib import Path
 
-import arcwise
 import numpy as np
 import pytest
-from arcwise import _core
 from hypothesis import HealthCheck, settings
+
+import arcwise
+from arcwise import _core
 
 settings.register_profile(
     "seeded",

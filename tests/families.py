@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import reference
 import strategies
+
 from arcwise import crf, tree
 
 

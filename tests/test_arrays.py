@@ -4,8 +4,9 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from arcwise import biaffine, crf, transition, tree
 from calls import NAMES, assert_identical, every_call, outputs
+
+from arcwise import biaffine, crf, transition, tree
 
 every_function = pytest.mark.parametrize("name", NAMES)
 
@@ -22,6 +23,7 @@ def unaligned(array):
 LAYOUTS = {
     "strided": lambda a: np.repeat(a, 2, -1)[..., ::2],
     "reversed": lambda a: a[::-1].copy()[::-1],
+    "time-major": lambda a: a.swapaxes(0, a.ndim // 2).copy().swapaxes(0, a.ndim // 2),
     "fortran": np.asfortranarray,
     "read-only": lambda a: np.broadcast_to(a, a.shape),
     "unaligned": unaligned,

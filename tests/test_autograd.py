@@ -4,7 +4,6 @@ import math
 import numpy as np
 import pytest
 import torch
-from arcwise import biaffine, crf
 from calls import NAMES, every_call
 from families import every_family, items
 from hypothesis import assume, given
@@ -12,6 +11,8 @@ from hypothesis import strategies as st
 from reference import assert_close
 from strategies import seeds
 from torch.autograd import forward_ad, grad, gradcheck, gradgradcheck
+
+from arcwise import biaffine, crf
 
 TWICE = [name for name in NAMES if name.endswith((".log_partition", ".log_prob"))]
 NEVER = (".sample", ".is_tree", ".oracle", ".replay", ".expected_counts")

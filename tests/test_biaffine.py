@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
-from arcwise import biaffine
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import tolerance
 from strategies import seeds
+
+from arcwise import biaffine
 
 pytestmark = pytest.mark.usefixtures("isa")
 

@@ -3,12 +3,13 @@ import itertools
 import numpy as np
 import pytest
 import reference
-from arcwise import crf
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import assert_close, enumerate_paths, live_positions
 from strategies import chains, seeds
+
+from arcwise import crf
 
 pytestmark = pytest.mark.usefixtures("isa")
 

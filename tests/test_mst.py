@@ -3,8 +3,9 @@ import itertools
 import numpy as np
 import pytest
 import reference
-from arcwise import tree
 from numpy.testing import assert_allclose, assert_array_equal
+
+from arcwise import tree
 
 
 @pytest.mark.usefixtures("isa")

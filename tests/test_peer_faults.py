@@ -3,6 +3,7 @@
 import ml_dtypes
 import numpy as np
 import pytest
+
 from arcwise import crf, tree
 
 pytestmark = pytest.mark.usefixtures("isa")

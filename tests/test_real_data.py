@@ -4,8 +4,9 @@ import gzip
 
 import numpy as np
 import pytest
-from arcwise import biaffine, crf, transition, tree
 from numpy.testing import assert_allclose, assert_array_equal
+
+from arcwise import biaffine, crf, transition, tree
 
 NON_PROJECTIVE = {
     "en_ewt": {"train": 288, "dev": 31, "test": 26},

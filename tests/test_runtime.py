@@ -1,39 +1,21 @@
 """Threads, processes, memory and the environment."""
 
 import ast
-import os
-import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import arcwise
 import numpy as np
 import pytest
-from arcwise import _core, crf
 from calls import NAMES, assert_identical, every_call, outputs
+from processes import printed, run_python
+
+import arcwise
+from arcwise import _core, crf
 
 LARGE = every_call(size=400, width=40, features=20)
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
-
-
-def run_python(code, **environment):
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("ARCWISE_", "OMP_"))}
-    return subprocess.run(
-        [sys.executable, "-c", code],
-        env=inherited | environment,
-        cwd=Path(__file__).parent,
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
-
-
-def printed(code, **environment):
-    result = run_python(code, **environment)
-    assert result.returncode == 0, result.stderr
-    return result.stdout.strip()
 
 
 @pytest.mark.usefixtures("isa")

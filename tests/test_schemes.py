@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import seqeval.metrics.sequence_labeling
 import seqeval.scheme
+
 from arcwise import schemes
 from arcwise.schemes import Span
 

@@ -4,9 +4,10 @@ import itertools
 import numpy as np
 import pytest
 import reference
+from numpy.testing import assert_array_equal
+
 from arcwise import transition, tree
 from arcwise.transition import CONTEXT, States
-from numpy.testing import assert_array_equal
 
 SYSTEMS = ["arc-standard", "arc-eager", "swap"]
 every_system = pytest.mark.parametrize("system", SYSTEMS)

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 import pytest
-from arcwise import tree
 from numpy.testing import assert_allclose
+
+from arcwise import tree
 
 pytestmark = pytest.mark.usefixtures("isa")
 KINDS = [{"single_root": s, "projective": p} for s in (True, False) for p in (True, False)]

@@ -1,5 +1,6 @@
 #include "bindings/argument.h"
 
+#include <cstring>
 #include <string_view>
 
 #include "bindings/dlpack.h"
@@ -22,6 +23,22 @@ py::array to_array(const char* name, py::handle value) {
     py::raise_from(error, PyExc_ValueError, message.c_str());
     throw py::error_already_set();
   }
+}
+
+// For a batch that is time-major or cut from a larger one. NumPy is slow over short rows.
+py::array copy_rows(const py::array& from) {
+  const Index size = from.shape(0), width = from.shape(1), bytes = from.shape(2) * from.itemsize();
+  const Index item_step = from.strides(0), row_step = from.strides(1);
+  py::array to(from.dtype(), {size, width, Index{from.shape(2)}});
+  const char* source = static_cast<const char*>(from.data());
+  char* next = static_cast<char*>(to.mutable_data());
+  const py::gil_scoped_release release;
+  for (Index item = 0; item < size; ++item) {
+    for (Index row = 0; row < width; ++row, next += bytes) {
+      std::memcpy(next, source + item * item_step + row * row_step, bytes);
+    }
+  }
+  return to;
 }
 
 template <class Sizes>
@@ -86,10 +103,11 @@ void Argument::refuse_shape(const std::string& expected) const {
 }
 
 const void* Argument::data_as(const py::dtype& type) {
-  const auto address = reinterpret_cast<std::uintptr_t>(array_->data());
-  const bool usable = (array_->flags() & py::array::c_style) && address % type.itemsize() == 0 &&
-                      (array_->dtype().is(type) || array_->dtype().equal(type));
-  if (!usable) array_ = array_->attr("astype")(type, "C");
+  const bool same_type = array_->dtype().is(type) || array_->dtype().equal(type);
+  const bool aligned = reinterpret_cast<std::uintptr_t>(array_->data()) % type.itemsize() == 0;
+  if (same_type && aligned && (array_->flags() & py::array::c_style)) return array_->data();
+  const bool has_rows = same_type && axes() == 3 && array_->strides(2) == type.itemsize();
+  array_ = has_rows ? copy_rows(*array_) : py::array(array_->attr("astype")(type, "C"));
   return array_->data();
 }
 

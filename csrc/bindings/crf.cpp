@@ -147,12 +147,27 @@ py::object gradient(const py::tuple& given, py::handle given_weights, py::handle
   });
 }
 
+// The log-probability of the whole batch and its gradient, in one pass.
+py::object likelihood(const py::tuple& given, py::handle given_tags) {
+  Chains chains(given);
+  Argument tags = Argument::required("tags", given_tags, Holds::integers);
+  tags.expect("[batch, position]", {chains.size, chains.width});
+  return chains.compute([&]<class T>(T, const crf::Batch<T>& batch) {
+    const ScoreArrays out(batch);
+    const double sum = without_gil(crf::likelihood<T>, batch, tags.data<Index>(), out.data);
+    Array<T> total(std::vector<Index>{});
+    *total.mutable_data() = static_cast<T>(sum);
+    return py::make_tuple(total, out.emissions, out.transitions, out.start, out.end);
+  });
+}
+
 }  // namespace
 
 void bind_crf(py::module_ module) {
   module.attr("MAX_TAGS") = crf::kMaxTags;
   Distribution<Chains>::bind(module, "crf");
   module.def("crf_expected_counts", &expected_counts);
+  module.def("crf_likelihood", &likelihood);
   module.def("crf_gradient", &gradient);
 }
 

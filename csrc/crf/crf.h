@@ -100,4 +100,8 @@ void partial_score(const Batch<T>& batch, const Flag* permitted, Total* out);
 template <class T>
 void add_observed(const Batch<T>& batch, const Observed<T>& paths, const Scores<T>& out);
 
+// The sum of the paths' log-probabilities, and its gradient.
+template <class T>
+double likelihood(const Batch<T>& batch, const Index* tags, const Scores<T>& gradient);
+
 }  // namespace arcwise::crf

@@ -79,6 +79,22 @@ void add_observed(const Batch<T>& batch, const Observed<T>& paths, const Scores<
   add(counts.end(), tags, out.end);
 }
 
+template <class T>
+double likelihood(const Batch<T>& batch, const Index* tags, const Scores<T>& gradient) {
+  Scratch scratch;
+  Total* scores = scratch.take<Total>(batch.size);
+  Summary* summaries = scratch.take<Summary>(batch.size);
+  score(batch, tags, scores);
+  infer<T>(batch, {summaries, gradient.emissions, gradient.transitions, gradient.start,
+                   gradient.end, scratch.filled(batch.size, T(-1)), true});
+  add_observed<T>(batch, {1, tags, scratch.filled(batch.size, T(1))}, gradient);
+  double sum = 0;
+  for (Index item = 0; item < batch.size; ++item)
+    sum += log_share(scores[item], summaries[item].log_partition);
+  return sum;
+}
+
+ARCWISE_INSTANTIATE_FRONT(likelihood);
 ARCWISE_INSTANTIATE_FRONT(score);
 ARCWISE_INSTANTIATE_FRONT(partial_score);
 ARCWISE_INSTANTIATE_FRONT(add_observed);

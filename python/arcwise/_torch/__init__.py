@@ -1,24 +1,24 @@
 """The compiled module's functions on tensors, as operators with derivatives."""
 
-from arcwise._torch import biaffine, distributions, transition
+from arcwise._torch import biaffine, crf, transition, tree
 
-crf_decode = distributions.CRF.decode
-crf_entropy = distributions.CRF.entropy
-crf_expected_counts = distributions.expected_counts
-crf_log_partition = distributions.CRF.log_partition
-crf_log_weight = distributions.CRF.log_weight
-crf_marginals = distributions.CRF.marginals
-crf_sample = distributions.CRF.sample
-crf_top_k = distributions.CRF.top_k
+crf_decode = crf.FAMILY.decode
+crf_entropy = crf.FAMILY.entropy
+crf_expected_counts = crf.expected_counts
+crf_log_partition = crf.FAMILY.log_partition
+crf_log_weight = crf.FAMILY.log_weight
+crf_marginals = crf.FAMILY.marginals
+crf_sample = crf.FAMILY.sample
+crf_top_k = crf.FAMILY.top_k
 
-tree_decode = distributions.TREE.decode
-tree_entropy = distributions.TREE.entropy
-tree_is_tree = distributions.is_tree
-tree_log_partition = distributions.TREE.log_partition
-tree_log_weight = distributions.TREE.log_weight
-tree_marginals = distributions.TREE.marginals
-tree_sample = distributions.TREE.sample
-tree_top_k = distributions.TREE.top_k
+tree_decode = tree.FAMILY.decode
+tree_entropy = tree.FAMILY.entropy
+tree_is_tree = tree.is_tree
+tree_log_partition = tree.FAMILY.log_partition
+tree_log_weight = tree.FAMILY.log_weight
+tree_marginals = tree.FAMILY.marginals
+tree_sample = tree.FAMILY.sample
+tree_top_k = tree.FAMILY.top_k
 
 biaffine_arc_scores = biaffine.arc_scores
 biaffine_label_scores = biaffine.label_scores

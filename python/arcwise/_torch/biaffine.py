@@ -85,7 +85,9 @@ def _inputs(given: tuple[Any, ...]) -> list[Any]:
 def arc_scores(given: tuple[Any, ...], _keep: bool) -> Any:
     dep, head, weight, lengths = _inputs(given)
     trains = dep.requires_grad or head.requires_grad or weight.requires_grad
-    return _arcs(dep, head, weight, lengths, trains and torch.is_grad_enabled())
+    # A trace must come out the same with gradients and without.
+    keep = trains and torch.is_grad_enabled() and not torch.jit.is_tracing()
+    return _arcs(dep, head, weight, lengths, keep)
 
 
 def pair_scores(given: tuple[Any, ...]) -> Any:

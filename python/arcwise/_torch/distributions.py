@@ -1,4 +1,4 @@
-"""The CRF and tree operators. Every derivative of either is one call of its `gradient` kernel."""
+"""The operators that every distribution has. Each derivative is a call of its `gradient` kernel."""
 
 import math
 import operator
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from arcwise import _core
-from arcwise._torch.operators import define, no_derivative, result_type
+from arcwise._torch.operators import define, result_type
 from arcwise._torch.tensors import as_tensor
 
 Given = tuple[Any, ...]
@@ -39,7 +39,7 @@ class Family:
         self._marginals = make("marginals", [], 1, per_part, self._marginals_backward)
         self._entropy = make("entropy", [], 1, per_item, self._entropy_backward)
         own = ["Tensor gold", "bool normalised"]
-        self._log_weight = make("log_weight", own, 1, per_item, self._log_prob_backward)
+        self._log_weight = make("log_weight", own, 1, per_item, self.log_prob_backward)
         self._decode = make("decode", ["bool check"], 2, self._fake_best, back, [0])
         self._top_k = make("top_k", ["SymInt k", "bool check"], 2, self._fake_ranked, back, [0])
         own = ["SymInt n", "Tensor seed", "bool check"]
@@ -126,7 +126,7 @@ class Family:
         matters = (upstream != 0).flatten(1).any(1)
         return self._derive(inputs, matters, along="direction", direction=[upstream])[0]
 
-    def _log_prob_backward(self, inputs: list[Any], _: object, upstream: Tensor) -> Gradients:
+    def log_prob_backward(self, inputs: list[Any], _: object, upstream: Tensor) -> Gradients:
         gold, normalised = inputs[-2:]
         if not normalised:
             raise NotImplementedError(_ORDERS)
@@ -177,48 +177,3 @@ def _count(name: str, value: Any) -> Any:
     if isinstance(value, bool) or not (isinstance(value, int) or hasattr(value, "__index__")):
         raise TypeError(f"{name} is {value!r}; expected an integer")
     return value if isinstance(value, int | torch.SymInt) else operator.index(value)
-
-
-CRF = Family(
-    "crf",
-    "tags",
-    ["Tensor emissions", "Tensor transitions", "Tensor? start", "Tensor? end"],
-    ["Tensor? lengths", "Tensor? mask"],
-)
-TREE = Family(
-    "tree", "heads", ["Tensor scores"], ["Tensor? lengths", "bool single_root", "bool projective"]
-)
-
-
-def _fake_counts(*inputs: Any) -> Any:
-    dtype = result_type([*inputs[:4], inputs[-1]])
-    size, _, tags = inputs[0].shape
-    shapes = (size,), inputs[0].shape, (tags, tags), (tags,), (tags,)
-    return tuple([inputs[0].new_empty(shape, dtype=dtype) for shape in shapes])
-
-
-_expected_counts = define(
-    "crf_expected_counts",
-    _core.crf_expected_counts,
-    CRF.shared,
-    ["Tensor? weights"],
-    5,
-    _fake_counts,
-    no_derivative("expected_counts has no derivative; use log_partition and marginals"),
-)
-_is_tree = define(
-    "tree_is_tree",
-    lambda given: _core.tree_is_tree(*given),
-    ["Tensor heads", *TREE.shared[1:]],
-    [],
-    1,
-    lambda heads, *_: heads.new_empty(heads.shape[:1], dtype=torch.bool),
-)
-
-
-def expected_counts(given: Given, weights: Any) -> Any:
-    return _expected_counts(*CRF.inputs(given), as_tensor("weights", weights))
-
-
-def is_tree(heads: Tensor, lengths: Any, single_root: bool, projective: bool) -> Any:
-    return _is_tree(heads, as_tensor("lengths", lengths), single_root, projective)

@@ -1,7 +1,7 @@
 """Passes tensors to the compiled module and back, without a copy where the kernel can read them."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from arcwise import _core
 
 _core.borrow_openmp("libtorch_cpu.so")
 
+_CPU = torch.device("cpu")
 _NUMPY_FLOATS = (torch.float32, torch.float64, torch.float16)
 _warned_of: set[str] = set()
 
@@ -39,35 +40,34 @@ def as_tensor(name: str, value: Any) -> Any:
         raise TypeError(f"{name} is of type {kind}; expected an array of numbers") from error
 
 
-def _to_core(value: object) -> object:
-    if isinstance(value, tuple):
-        return tuple([_to_core(part) for part in value])
-    if not isinstance(value, Tensor):
-        return value
-    if not value.is_cpu:
-        value = value.cpu()
-    if value.dtype not in _NUMPY_FLOATS and value.is_floating_point():
-        value = value.float()
-    # Tensor.numpy() would pin the size of the storage, which sharded training must change.
-    return torch.to_dlpack(value)
+def _to_core(values: Sequence[Any]) -> tuple[Any, ...]:
+    converted = []
+    for value in values:
+        if isinstance(value, Tensor):
+            if not value.is_cpu:
+                value = value.cpu()
+            if value.dtype not in _NUMPY_FLOATS and value.is_floating_point():
+                value = value.float()
+            # Tensor.numpy() would pin the size of the storage, which sharded training must change.
+            value = torch.to_dlpack(value)
+        elif type(value) is tuple:
+            value = _to_core(value)
+        converted.append(value)
+    return tuple(converted)
 
 
-def _from_core(value: Any, device: torch.device) -> Any:
-    if isinstance(value, tuple):
-        return tuple([_from_core(part, device) for part in value])
-    if not isinstance(value, np.ndarray):
-        return value
-    tensor = torch.from_numpy(value)
-    if device.type == "cpu":
-        return tensor
+def _to_tensor(array: Any, device: torch.device) -> Tensor:
     if device.type not in _warned_of:
         _warned_of.add(device.type)
         message = f"this build of arcwise has no {device.type} kernels, so it computes on the CPU"
         warnings.warn(message, RuntimeWarning, stacklevel=1)
-    return tensor.to(device)
+    return torch.from_numpy(array).to(device)
 
 
 def call_core(function: Callable[..., Any], device: torch.device, *arguments: object) -> Any:
     """Runs a compiled function on PyTorch's threads, and puts its results on `device`."""
     results = _core.call_on_host_threads(torch.get_num_threads(), function, _to_core(arguments))
-    return _from_core(results, device)
+    convert = torch.from_numpy if device == _CPU else lambda array: _to_tensor(array, device)
+    if isinstance(results, tuple):
+        return tuple(map(convert, results))
+    return convert(results) if isinstance(results, np.ndarray) else results

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from arcwise import crf, tree
+from arcwise._torch.crf import log_prob
 from arcwise.nn._parameters import parameter
 from arcwise.nn.crf import forbid
 
@@ -79,9 +80,7 @@ class ConditionalRandomField(nn.Module):
 
     def forward(self, inputs: Tensor, tags: Tensor, mask: Tensor | None = None) -> Tensor:
         """The log-likelihood, summed over the batch."""
-        transitions, start, end = self._scores()
-        log_prob: Tensor = crf.log_prob(inputs, transitions, tags, mask=mask, start=start, end=end)
-        return log_prob.sum()
+        return log_prob((inputs, *self._scores(), None, mask), tags, summed=True)
 
     @torch.no_grad()
     def viterbi_tags(

@@ -7,6 +7,7 @@ import numpy.typing as npt
 from torch import Tensor
 
 from arcwise import biaffine, crf, tree
+from arcwise._torch.crf import log_prob
 from arcwise.compat._patches import Patches, fits_biaffine_kernel
 
 
@@ -30,7 +31,9 @@ def _crf_loss(original: Any) -> Any:
         if not inputs.is_cpu:
             return original(self, inputs, masks, tag_indices)
         live = masks == 0
-        loss = -crf.log_prob(inputs, self._transitions, tag_indices, mask=live).sum()
+        loss = -log_prob(
+            (inputs, self._transitions, None, None, None, live), tag_indices, summed=True
+        )
         count = inputs.shape[0] if self._batch_average else live.sum().clamp(min=1)
         return loss / count, self._transitions
 

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from arcwise import crf
-from arcwise.nn._loss import reduce
+from arcwise._torch.crf import log_prob
+from arcwise.nn._loss import average
 from arcwise.nn._parameters import parameter, small_uniform
 
 
@@ -33,32 +34,34 @@ class CRF(nn.Module):
         self, emissions: Tensor, tags: Tensor, mask: Tensor | None = None, reduction: str = "sum"
     ) -> Tensor:
         """The log-likelihood, not the loss. `reduction` is none, sum, mean or token_mean."""
-        batch = self._batch(emissions, mask)
-        log_prob = crf.log_prob(tags=self._per_word("tags", tags, emissions), **batch)
-        return reduce(log_prob, reduction, tags.numel() if mask is None else mask)
+        emissions, tags, mask = self._batch_first(emissions, tags=tags, mask=mask)
+        chains = (
+            emissions,
+            self.transitions,
+            self.start_transitions,
+            self.end_transitions,
+            None,
+            mask,
+        )
+        words = tags.numel() if mask is None else mask
+        return average(log_prob(chains, tags, reduction != "none"), reduction, tags.shape[0], words)
 
     @torch.no_grad()
     def decode(self, emissions: Tensor, mask: Tensor | None = None) -> list[list[int]]:
         """The best tags of each sequence's live positions."""
-        rows = crf.viterbi(**self._batch(emissions, mask)).tags.cpu().numpy()
-        return [row[row >= 0].tolist() for row in rows]
+        emissions, mask = self._batch_first(emissions, mask=mask)
+        start, end = self.start_transitions, self.end_transitions
+        tags = crf.viterbi(emissions, self.transitions, mask=mask, start=start, end=end).tags
+        return [row[row >= 0].tolist() for row in tags.cpu().numpy()]
 
-    def _batch(self, emissions: Tensor, mask: Tensor | None) -> dict[str, Any]:
-        if emissions.ndim != 3 or emissions.shape[2] != self.num_tags:
-            shape = tuple(emissions.shape)
+    def _batch_first(self, emissions: Tensor, **per_word: Tensor | None) -> list[Any]:
+        shape = tuple(emissions.shape)
+        if len(shape) != 3 or shape[2] != self.num_tags:
             raise ValueError(
-                f"emissions has shape {shape}; expected 3 axes, the last of {self.num_tags}"
+                f"emissions has shape {shape}; expected 3 axes and {self.num_tags} tags"
             )
-        return {
-            "emissions": emissions if self.batch_first else emissions.transpose(0, 1).contiguous(),
-            "mask": None if mask is None else self._per_word("mask", mask, emissions),
-            "transitions": self.transitions,
-            "start": self.start_transitions,
-            "end": self.end_transitions,
-        }
-
-    def _per_word(self, name: str, values: Tensor, emissions: Tensor) -> Tensor:
-        if values.shape != emissions.shape[:2]:
-            shapes = tuple(values.shape), tuple(emissions.shape[:2])
-            raise ValueError(f"{name} has shape {shapes[0]}; expected {shapes[1]}, like emissions")
-        return values if self.batch_first else values.T
+        for name, values in per_word.items():
+            if values is not None and values.shape != shape[:2]:
+                raise ValueError(f"{name} has shape {tuple(values.shape)}; expected {shape[:2]}")
+        tensors = emissions, *per_word.values()
+        return [t if self.batch_first or t is None else t.transpose(0, 1) for t in tensors]

@@ -9,15 +9,13 @@ Reduction: TypeAlias = Literal["none", "sum", "mean", "token_mean"]
 IGNORE = -100
 
 
-def reduce(per_item: Tensor, reduction: str, words: Tensor | int) -> Tensor:
-    """`words` is their number, or a tensor that adds up to it."""
-    if reduction == "none":
-        return per_item
-    if reduction == "sum":
-        return per_item.sum()
+def average(loss: Tensor, reduction: str, items: int, words: Tensor | int) -> Tensor:
+    """`loss` is already summed, unless there is no reduction. A tensor of `words` is added up."""
+    if reduction in ("none", "sum"):
+        return loss
     if reduction == "mean":
-        return per_item.sum() / max(per_item.shape[0], 1)
+        return loss / max(items, 1)
     if reduction == "token_mean":
         count = words.long().sum().clamp(min=1) if isinstance(words, Tensor) else max(words, 1)
-        return per_item.sum() / count
+        return loss / count
     raise ValueError(f"reduction is {reduction!r}; expected none, sum, mean or token_mean")

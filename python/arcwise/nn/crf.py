@@ -6,8 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from arcwise import crf
+from arcwise._torch.crf import log_prob
 from arcwise._types import ArrayLike
-from arcwise.nn._loss import IGNORE, Reduction, reduce
+from arcwise.nn._loss import IGNORE, Reduction, average
 from arcwise.nn._parameters import parameter, small_uniform
 
 
@@ -62,8 +63,11 @@ class CRF(nn.Module):
                     shapes = tuple(given.shape), tuple(emissions.shape[:2])
                     raise ValueError(f"{name} has shape {shapes[0]}; expected {shapes[1]}")
             mask = tags != IGNORE if mask is None else mask.to(tags.device) * (tags != IGNORE)
-        log_prob = crf.log_prob(emissions, tags=tags, mask=mask, **self._scores())
-        return reduce(-log_prob, reduction, tags.shape[0] * tags.shape[1] if mask is None else mask)
+        loss = -log_prob(
+            (emissions, *self._scores().values(), None, mask), tags, reduction != "none"
+        )
+        size, width = tags.shape[:2]
+        return average(loss, reduction, size, size * width if mask is None else mask)
 
     def decode(self, emissions: Tensor, mask: Tensor | None = None) -> crf.Paths:
         """The best `tags` [B, T], with -1 where masked, and their `scores` [B]."""

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from arcwise import tree
-from arcwise.nn._loss import IGNORE, Reduction, reduce
+from arcwise.nn._loss import IGNORE, Reduction, average
 
 
 class TreeCRF(nn.Module):
@@ -36,7 +36,8 @@ class TreeCRF(nn.Module):
         words = (
             scores.shape[0] * (scores.shape[1] - 1) if lengths is None else torch.as_tensor(lengths)
         )
-        return reduce(-log_prob, reduction, words)
+        loss = -log_prob if reduction == "none" else -log_prob.sum()
+        return average(loss, reduction, scores.shape[0], words)
 
     @staticmethod
     def permitted_arcs(heads: Tensor) -> Tensor:

@@ -1,0 +1,28 @@
+"""The tree operators."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from arcwise import _core
+from arcwise._torch.distributions import Family
+from arcwise._torch.operators import define
+from arcwise._torch.tensors import as_tensor
+
+FAMILY = Family(
+    "tree", "heads", ["Tensor scores"], ["Tensor? lengths", "bool single_root", "bool projective"]
+)
+
+_is_tree = define(
+    "tree_is_tree",
+    lambda given: _core.tree_is_tree(*given),
+    ["Tensor heads", *FAMILY.shared[1:]],
+    [],
+    1,
+    lambda heads, *_: heads.new_empty(heads.shape[:1], dtype=torch.bool),
+)
+
+
+def is_tree(heads: Tensor, lengths: Any, single_root: bool, projective: bool) -> Any:
+    return _is_tree(heads, as_tensor("lengths", lengths), single_root, projective)

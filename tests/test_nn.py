@@ -1,0 +1,92 @@
+import math
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from arcwise import biaffine, nn, schemes, tree
+
+LABELS = ["O", "B-X", "I-X"]
+
+
+@pytest.fixture
+def layer():
+    torch.manual_seed(0)
+    return nn.CRF(3, schemes.constraints(LABELS, "BIO"))
+
+
+def test_constraints_hold_in_the_loss_and_in_decoding(layer):
+    emissions = torch.tensor([[[1.0, 0, 9], [0, 0, 9]]])
+    assert layer.decode(emissions).tags.tolist() == [[1, 2]]
+    assert layer.marginals(emissions)[0, 0, 2] == 0
+    assert layer(emissions, torch.tensor([[0, 2]])) == math.inf
+    tags, scores = layer.top_k(emissions, 9)
+    assert scores.isfinite().sum() == 5
+    losses = layer(emissions.expand(5, -1, -1), tags[0, :5], reduction="none")
+    assert_close((-losses).exp().sum(), torch.tensor(1.0))
+
+
+def test_ignored_labels_leave_the_chain(layer):
+    emissions, tags = torch.randn(1, 5, 3), torch.tensor([[-100, 1, -100, 2, 0]])
+    expected = layer(emissions[:, [1, 3]], tags[:, [1, 3]])
+    mask = torch.tensor([[1, 1, 1, 1, 0]])
+    assert_close(layer(emissions, tags, mask), expected)
+    assert_close(layer(emissions, tags, mask, reduction="token_mean"), expected / 2)
+    assert layer(emissions, torch.full((1, 5), -100), reduction="token_mean") == 0
+
+
+@pytest.mark.parametrize("reduction", ["none", "mean"])
+def test_the_loss_has_two_derivatives(layer, reduction):
+    tags, names = torch.tensor([[1, 2, 0], [0, -100, 1]]), list(layer.state_dict())
+
+    def loss(emissions, *scores):
+        state = dict(zip(names, scores, strict=True))
+        return torch.func.functional_call(layer, state, (emissions, tags), {"reduction": reduction})
+
+    inputs = [
+        t.detach().double().requires_grad_() for t in (torch.randn(2, 3, 3), *layer.parameters())
+    ]
+    assert torch.autograd.gradcheck(loss, inputs)
+    assert torch.autograd.gradgradcheck(loss, inputs)
+
+
+def test_a_constrained_layer_learns_with_weight_decay(layer):
+    emissions, tags = torch.zeros(1, 6, 3), torch.tensor([[1, 2, 0, 1, 2, 0]])
+    optimiser = torch.optim.AdamW(layer.parameters(), 0.3)
+    for _ in range(40):
+        optimiser.zero_grad()
+        layer(emissions, tags).backward()
+        optimiser.step()
+    assert torch.equal(layer.decode(emissions).tags, tags)
+    assert all(values.isfinite().all() for values in layer.state_dict().values())
+
+
+@pytest.mark.parametrize("projective", [False, True])
+def test_a_partly_annotated_tree(projective):
+    layer, scores = nn.TreeCRF(projective=projective), torch.randn(1, 5, 5)
+    loss = layer(scores, layer.permitted_arcs(torch.tensor([[-1, -100, 4, -100, -100]])))
+    assert_close((-loss).exp(), tree.marginals(scores, projective=projective)[0, 2, 4])
+
+
+def test_biaffine_layers():
+    dep, head, heads = torch.randn(2, 4, 3), torch.randn(2, 4, 5), torch.zeros(2, 4, dtype=int)
+    arcs, labels = nn.Biaffine(3, 5, head_bias=False), nn.Biaffine(3, 5, 7)
+    for layer in arcs, labels:
+        torch.nn.init.normal_(layer.weight)
+    assert (arcs.weight.shape, labels.weight.shape) == ((4, 5), (7, 4, 6))
+    assert_close(arcs(dep, head, [3, 1]), biaffine.arc_scores(dep, head, arcs.weight, [3, 1]))
+    assert_close(labels(dep, head, heads=heads), labels(dep, head)[..., 0].mT)
+    with pytest.raises(ValueError, match="expected 3 features"):
+        arcs(torch.randn(2, 4, 4), head)
+
+
+def test_refusals(layer):
+    emissions, tags = torch.zeros(2, 4, 3), torch.zeros(2, 4, dtype=int)
+    with pytest.raises(ValueError, match=r"mask has shape \(1, 4\)"):
+        layer(emissions, tags, torch.ones(1, 4))
+    with pytest.raises(ValueError, match="reduction is 'average'"):
+        layer(emissions, tags, reduction="average")
+    with pytest.raises(ValueError, match="constraints has shapes"):
+        nn.CRF(4, schemes.constraints(LABELS, "BIO"))
+    with pytest.raises(ValueError, match="-inf"):
+        nn.CRF(3, [part == 0 for part in schemes.constraints(LABELS, "BIO")])
