@@ -175,3 +175,13 @@ def test_the_most_tags(rng):
     counts = crf.expected_counts(**batch)
     assert_allclose(counts.transitions, np.exp(paths) / np.exp(paths).sum(), rtol=1e-4)
     assert tuple(crf.viterbi(**batch).tags[0]) == divmod(paths.argmax(), crf.MAX_TAGS)
+
+
+@pytest.mark.parametrize("key", ["emissions", "transitions", "start", "end"])
+@pytest.mark.parametrize("offset", [-900, 5000, 1e6])
+def test_a_shared_offset_hides_no_small_difference(key, offset):
+    batch = {"emissions": np.zeros((1, 7, 2), "f"), "transitions": np.zeros((2, 2), "f")}
+    batch |= {"start": np.zeros(2, "f"), "end": np.zeros(2, "f")}
+    batch[key] += offset
+    batch["emissions" if key == "transitions" else "transitions"][..., 1] = 1e-5
+    assert crf.viterbi(**batch).tags[0, 1:].all()

@@ -90,3 +90,14 @@ def test_refusals(layer):
         nn.CRF(4, schemes.constraints(LABELS, "BIO"))
     with pytest.raises(ValueError, match="-inf"):
         nn.CRF(3, [part == 0 for part in schemes.constraints(LABELS, "BIO")])
+
+
+def test_a_loss_times_zero_has_no_gradient_even_from_nan(layer):
+    emissions = torch.full((1, 2, 3), math.nan)
+    (0 * layer(emissions, torch.zeros(1, 2, dtype=int))).backward()
+    assert not layer.transitions.grad.any()
+
+
+def test_tag_156_in_uint8_is_not_minus_100():
+    layer, emissions, tags = nn.CRF(200), torch.zeros(1, 2, 200), torch.tensor([[156, 156]])
+    assert layer(emissions, tags.byte()) == layer(emissions, tags) > 0

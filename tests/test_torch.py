@@ -210,6 +210,31 @@ def test_vmap_loops_over_the_extra_axis():
     assert_close(mapped.flatten(), crf.log_partition(emissions.flatten(0, 1), transitions))
 
 
+def test_function_transforms(model):
+    batch, parameters = batch_of(7), dict(model.named_parameters())
+    gradients = torch.func.grad(lambda p: torch.func.functional_call(model, p, batch)[0])(
+        parameters
+    )
+    assert_close(tuple(gradients.values()), step(model, model, batch)[1])
+    emissions, transitions = torch.randn(3, 1, 4, 5), torch.randn(5, 5)
+    each = torch.vmap(torch.func.grad(lambda e: crf.log_partition(e, transitions).sum()))(emissions)
+    assert_close(each[:, 0], crf.marginals(emissions[:, 0], transitions))
+
+
+def test_a_parameter_left_on_the_meta_device_is_named():
+    with pytest.raises(ValueError, match="transitions is on the meta device"):
+        nn.CRF(3, device="meta").decode(torch.zeros(1, 2, 3))
+
+
+def test_a_loader_that_moves_parameters_as_they_are_registered():
+    def to_meta(_, __, values):
+        return torch.nn.Parameter(values.to("meta"))
+
+    with torch.nn.modules.module.register_module_parameter_registration_hook(to_meta):
+        layer = nn.CRF(9)
+    assert 0 < layer.to_empty(device="cpu").transitions.abs().max() <= 0.1
+
+
 def test_meta_device_initialisation(model):
     with torch.device("meta"):
         emptied, assigned = Model(), Model()

@@ -76,3 +76,20 @@ def test_a_single_root_is_indifferent_to_a_shift_of_its_arcs(rng, projective, sh
     shifted = scores + shift * (np.arange(41) == 0)
     expected = tree.marginals(scores, projective=projective)
     assert_allclose(tree.marginals(shifted, projective=projective), expected, atol=1e-11)
+
+
+@pytest.mark.parametrize("words", [300, 307, 320, 376, 377, 378])
+def test_projective_weights_that_near_the_largest_double(words):
+    scores = np.zeros((1, words + 1, words + 1))
+    assert_allclose(tree.marginals(scores, projective=True)[0, 1:].sum(1), 1)
+    assert_allclose(tree.entropy(scores, projective=True), log_count(words, True, True))
+
+
+@pytest.mark.parametrize(("words", "scale"), [(100, 10), (200, 5), (380, 0.01)])
+def test_levelled_weights_agree_with_log_space(rng, words, scale):
+    """A forbidden arc rules the levelled try out, and one this weak changes nothing."""
+    scores = rng.normal(0, scale, (2, words + 1, words + 1))
+    scores[1] = scores[0]
+    scores[:, 1, 50] = [-200, -np.inf]
+    for function in tree.log_partition, tree.marginals, tree.entropy:
+        assert_allclose(*function(scores, projective=True), rtol=1e-10, atol=1e-10)

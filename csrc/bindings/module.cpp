@@ -5,6 +5,7 @@
 #include "core/isa.h"
 #include "core/openmp.h"
 #include "core/parallel.h"
+#include "core/query.h"
 
 namespace py = pybind11;
 
@@ -25,6 +26,7 @@ py::list isa_names(int count) {
 
 void bind_runtime(py::module_ module) {
   module.attr("VERSION") = ARCWISE_VERSION;
+  module.attr("MAX_RANKS") = kMaxRanks;
   module.attr("MAX_THREADS") = kMaxThreads;
   module.def("set_num_threads", &set_num_threads);
   module.def("get_num_threads", &num_threads);

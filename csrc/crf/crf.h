@@ -32,10 +32,10 @@ struct Batch : Scores<const T> {
   }
   ARCWISE_INLINE double cells() const { return static_cast<double>(size * width * tags); }
 
-  // False if a live emission is NaN or reaches the limit.
-  ARCWISE_INLINE bool emissions_below(Index item, T limit) const {
+  // False if a live emission is NaN or +inf.
+  ARCWISE_INLINE bool has_valid_emissions(Index item) const {
     for (Index t = 0; t < lengths[item]; ++t) {
-      if (!all_below(emission(item, t), tags, limit)) return false;
+      if (!all_below(emission(item, t), tags, kInfinity<T>)) return false;
     }
     return true;
   }

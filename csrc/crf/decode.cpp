@@ -36,7 +36,7 @@ void decode(const Batch<T>& batch, const Structures<T>& out) {
     for (Index m = 0; m < group.size; ++m) {
       fill<Index>(out.values + group.items[m] * batch.width, batch.width, -1);
     }
-    if (tables.in_range) viterbi(batch, tables, group, out.values, out.scores, redo);
+    if (tables.valid) viterbi(batch, tables, group, out.values, out.scores, redo);
     for (Index m = 0; m < group.size; ++m) {
       if (redo[m]) rank_one(batch, group.items[m], out);
     }

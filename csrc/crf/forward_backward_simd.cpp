@@ -144,7 +144,7 @@ class ScaledLattice {
     exponentiate(x_, rows * step, T(0));
     if (all(valid)) return;
     for (Index m = 0; m < group_.size; ++m) {
-      if (!batch_.emissions_below(group_.items[m], kInfinity<T>)) clear(x_, m);
+      if (!batch_.has_valid_emissions(group_.items[m])) clear(x_, m);
     }
   }
 
@@ -258,11 +258,11 @@ template <Isa, class T>
 Tables<T> exponential_tables(const Batch<T>& batch, bool with_reversed, Scratch& scratch) {
   const Index tags = batch.tags, step = padded<T>(tags);
   Tables<T> tables{};
-  tables.in_range = true;
+  tables.valid = true;
   const auto make = [&](const T* scores, Index rows, T& shift) {
     T* table = scratch.take<T>(rows * step);
     pack_strips(Matrix<T>{scores, tags}, rows, tags, -kInfinity<T>, table);
-    tables.in_range &= all_below(table, rows * step, kInfinity<T>);
+    tables.valid &= all_below(table, rows * step, kInfinity<T>);
     shift = greatest(table, rows * step);
     exponentiate(table, rows * step, shift);
     return table;

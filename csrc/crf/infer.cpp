@@ -29,7 +29,7 @@ void infer(const Batch<T>& batch, const Query<T>& query) {
     for (Index m = 0; query.per_word && m < group.size; ++m) {
       batch.clear_padding(query.per_word, group.items[m]);
     }
-    if (tables.in_range) run_together(batch, tables, group, query, transition_counts, redo);
+    if (tables.valid) run_together(batch, tables, group, query, transition_counts, redo);
     for (Index m = 0; m < group.size; ++m) {
       const Index item = group.items[m];
       const T weight = query.weights ? query.weights[item] : 1;

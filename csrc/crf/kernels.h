@@ -21,14 +21,14 @@ struct Group {
   ARCWISE_INLINE Index members_at(Index t) const { return first_row[t + 1] - first_row[t]; }
 };
 
-// The scores that a batch shares, in the layouts that a kernel reads. If they are not in range,
+// The scores that a batch shares, in the layouts that a kernel reads. If they hold NaN or +inf,
 // every item is to be redone.
 template <class T>
 struct ViterbiTables {
-  T *transitions, *strips, *reversed;  // By rows, in strips, and as [to, from].
-  T *start, *end;
+  T *transitions, *strips, *reversed;  // By rows, in strips, and as [to or end, from].
+  T* start;
   T *best_moves, *worst_moves;  // The extremes of each row of transitions.
-  bool in_range;
+  bool valid;
 };
 
 // Each is exp(scores - shift), and the matrices are in strips.
@@ -36,7 +36,7 @@ template <class T>
 struct Tables {
   T *transitions, *reversed, *start, *end;
   T transition_shift, start_shift, end_shift;
-  bool in_range;
+  bool valid;
 };
 
 template <Isa, class T>

@@ -6,9 +6,10 @@
 namespace arcwise::crf {
 namespace {
 
-// A score this large would round away the differences that decide the path.
+// Every score is shifted to be at most 0. If the best path still sinks this low, rounding may have
+// hidden the differences that decide it.
 template <class T>
-constexpr T kHuge = sizeof(T) == 4 ? T(0x1p13) : T(0x1p24);
+constexpr T kTooLow = sizeof(T) == 4 ? T(-0x1p10) : T(-0x1p24);
 
 // Running scores are brought back to 0 this often, so a long sequence loses no precision.
 constexpr Index kStepsPerShift = 8;
@@ -23,61 +24,73 @@ class Trellis {
         group_(group),
         step_(step),
         best_(scratch.take<T>(group.rows() * step)),
+        shifts_(scratch.take<T>(group.rows())),
         rivals_(scratch.take<Index>(step)) {}
 
-  // Returns whether all emissions were below kHuge.
+  // Returns whether all emissions were free of NaN and +inf.
   bool forward() {
     const Index tags = batch_.tags, step = step_;
-    Mask<T> in_range = ~Mask<T>{};
+    Mask<T> valid = ~Mask<T>{};
+    for (Index row = 0; row < group_.rows(); ++row) {
+      const T* emission = batch_.emissions + group_.words[row] * tags;
+      Vec<T> top = splat(std::numeric_limits<T>::lowest());
+      for_each_vector(emission, tags, step, -kInfinity<T>, [&](Index, Vec<T> scores) {
+        valid &= scores < kInfinity<T>;
+        top = max(scores, top);
+      });
+      shifts_[row] = max_across(top)[0];
+    }
     for (Index m = 0; m < group_.size; ++m) copy(tables_.start, step, best_ + m * step);
     for (Index t = 0; t < group_.steps; ++t) {
       const Index first = group_.first_row[t], next = group_.first_row[t + 1];
       for (Index row = first; row < next; ++row) {
         T* scores = best_ + row * step;
+        const T shift = shifts_[row];
         for_each_vector(batch_.emissions + group_.words[row] * tags, tags, step, -kInfinity<T>,
                         [&](Index j, Vec<T> emission) {
-                          in_range &= emission < kHuge<T>;
-                          store(scores + j, load(scores + j) + emission);
+                          store(scores + j, load(scores + j) + (emission - shift));
                         });
         if (t % kStepsPerShift != kStepsPerShift - 1) continue;
-        const T top = greater(greatest(scores, step), -kHuge<T>);
+        const T top = greater(greatest(scores, step), kTooLow<T> / 4);
         for (Index j = 0; j < step; j += kLanes<T>) store(scores + j, load(scores + j) - top);
       }
       advance(t, best_ + first * step, group_.members_at(t + 1), best_ + next * step);
     }
-    return all(in_range);
+    return all(valid);
   }
 
   void trace_back(Index* tags, T* scores, bool* redo) const {
     struct Path {
-      const T* onward;  // From each tag, the score of moving to the tag chosen after it.
-      double score;
+      Index after;  // The tag chosen for the next word. The end counts as one more.
+      Total score;
       T lowest;
     };
     const Index step = step_, count = batch_.tags;
     Scratch scratch;
-    Path* paths = scratch.filled(group_.size, Path{tables_.end, 0, 0});
+    Path* paths = scratch.filled(group_.size, Path{count, {}, 0});
     for (Index t = group_.steps - 1; t >= 0; --t) {
       const Index first = group_.first_row[t], members = group_.members_at(t);
       for (Index m = 0; m < members; ++m) {
         Path& path = paths[m];
         const T* arrived = best_ + (first + m) * step;
+        const T* onward = tables_.reversed + path.after * step;
         ArgMax<T> choice;
         for (Index i = 0; i < step; i += kLanes<T>) {
-          choice.add(load(arrived + i) + load(path.onward + i));
+          choice.add(load(arrived + i) + load(onward + i));
         }
-        const Index tag = choice.result().position, word = group_.words[first + m];
-        const T emission = batch_.emissions[word * count + tag], move = path.onward[tag];
-        tags[word] = tag;
-        path.score += double{emission} + move;
-        path.lowest = lesser(lesser(emission, move), lesser(arrived[tag], path.lowest));
-        path.onward = tables_.reversed + tag * step;
+        const auto [reached, tag] = choice.result();
+        const Index word = group_.words[first + m];
+        const T move =
+            path.after == count ? batch_.end[tag] : batch_.transitions[tag * count + path.after];
+        tags[word] = path.after = tag;
+        path.score += Total(batch_.emissions[word * count + tag]) + move;
+        path.lowest = lesser(reached, path.lowest);
       }
     }
     for (Index m = 0; m < group_.size; ++m) {
       scores[group_.items[m]] =
-          static_cast<T>(paths[m].score + batch_.start[tags[group_.words[m]]]);
-      redo[m] = !(paths[m].lowest > -kHuge<T>);
+          static_cast<T>((paths[m].score + batch_.start[tags[group_.words[m]]]).value());
+      redo[m] = !(paths[m].lowest > kTooLow<T>);
     }
   }
 
@@ -141,6 +154,7 @@ class Trellis {
   const Group& group_;
   const Step step_;
   T* const best_;
+  T* const shifts_;
   Index* const rivals_;
   Index pause_ = 0, retry_at_ = 0;
 };
@@ -150,19 +164,21 @@ class Trellis {
 template <Isa, class T>
 ViterbiTables<T> viterbi_tables(const Batch<T>& batch, Scratch& scratch) {
   const Index tags = batch.tags, step = padded<T>(tags);
-  const auto make = [&](Matrix<T> scores, Index rows, auto* layout) {
-    T* table = scratch.take<T>(rows * step);
-    layout(scores, rows, tags, -kInfinity<T>, table);
-    return table;
+  const auto table = [&](Index rows) { return scratch.take<T>(rows * step); };
+  ViterbiTables<T> tables{table(tags), table(tags), table(tags + 1), table(1), table(1),
+                          table(1),    true};
+  const auto shift_down = [&](const T* scores, Index rows, T* to) {
+    pack(Matrix<T>{scores, tags}, rows, tags, -kInfinity<T>, to);
+    tables.valid &= all_below(to, rows * step, kInfinity<T>);
+    const T top = greater(greatest(to, rows * step), std::numeric_limits<T>::lowest());
+    for (Index i = 0; i < rows * step; i += kLanes<T>) store(to + i, load(to + i) - top);
   };
-  const Matrix<T> transitions{batch.transitions, tags};
-  ViterbiTables<T> tables{make(transitions, tags, pack<T>),
-                          make(transitions, tags, pack_strips<T>),
-                          make(transitions.transposed(), tags, pack<T>),
-                          make({batch.start, tags}, 1, pack<T>),
-                          make({batch.end, tags}, 1, pack<T>),
-                          scratch.take<T>(step),
-                          scratch.take<T>(step)};
+  shift_down(batch.transitions, tags, tables.transitions);
+  shift_down(batch.start, 1, tables.start);
+  shift_down(batch.end, 1, tables.reversed + tags * step);
+  const Matrix<T> transitions{tables.transitions, step};
+  pack_strips(transitions, tags, tags, -kInfinity<T>, tables.strips);
+  pack(transitions.transposed(), tags, tags, -kInfinity<T>, tables.reversed);
   for (Index i = 0; i < step; i += kLanes<T>) {
     Vec<T> best = splat(-kInfinity<T>), worst = -best;
     for (Index j = 0; j < tags; ++j) {
@@ -172,9 +188,6 @@ ViterbiTables<T> viterbi_tables(const Batch<T>& batch, Scratch& scratch) {
     store(tables.best_moves + i, best);
     store(tables.worst_moves + i, worst);
   }
-  tables.in_range = all_below(tables.transitions, tags * step, kHuge<T>) &&
-                    all_below(tables.start, step, kHuge<T>) &&
-                    all_below(tables.end, step, kHuge<T>);
   return tables;
 }
 
@@ -182,14 +195,14 @@ template <Isa, class T>
 void viterbi_group(const Batch<T>& batch, const ViterbiTables<T>& tables, const Group& group,
                    Index* tags, T* scores, bool* redo) {
   Scratch scratch;
-  bool in_range;
+  bool valid;
   with_padded<T>(batch.tags, [&](auto step) {
     Trellis trellis(batch, tables, group, step, scratch);
-    in_range = trellis.forward();
+    valid = trellis.forward();
     trellis.trace_back(tags, scores, redo);
   });
-  for (Index m = 0; !in_range && m < group.size; ++m) {
-    redo[m] |= !batch.emissions_below(group.items[m], kHuge<T>);
+  for (Index m = 0; !valid && m < group.size; ++m) {
+    redo[m] |= !batch.has_valid_emissions(group.items[m]);
   }
 }
 

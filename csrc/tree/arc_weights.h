@@ -20,16 +20,17 @@ ScoreRange range_of(Arcs<T> arcs) {
 }
 
 // [dependent, head], with zeros in row 0 and on the diagonal. In a linear type each word's best
-// arc weighs 1: every tree has one arc into each word, so that changes no probability.
+// arc weighs exp(-tilt): every tree has one arc into each word, so that changes no probability.
 template <class W>
 class ArcWeights {
  public:
   template <class T>
-  ArcWeights(const Sentence<T>& sentence, Scratch& scratch)
+  ArcWeights(const Sentence<T>& sentence, double tilt, Scratch& scratch)
       : words(sentence.arcs.words),
         step(padded<double>(words + 1)),
         along(sentence.along),
         single_root(sentence.single_root),
+        tilt_(tilt),
         values_(matrix<W>(scratch)) {
     double* scores = scratch.take<double>(step);
     double* shifts = scratch.filled(words + 1, 0.0);
@@ -42,6 +43,7 @@ class ArcWeights {
           sentence.direction ? sentence.direction + word * sentence.arcs.step : nullptr;
       convert_row(scores, shifts[word], direction, word);
       shift.log_partition += shifts[word];
+      shift.log_partition += tilt;
     }
   }
 
@@ -57,7 +59,7 @@ class ArcWeights {
   // not. So it is harmless if the trees' own share of that mass is far larger.
   bool outweighs_underflow(const Summary& summary) const {
     const double log_trees = summary.log_partition - shift.log_partition;
-    return summary.log_partition.is_finite() && log_trees - log_choices_ > -570;
+    return tilt_ == 0 && summary.log_partition.is_finite() && log_trees - log_choices_ > -570;
   }
 
   const Index words, step;
@@ -102,9 +104,10 @@ class ArcWeights {
     W* row = into(word);
     double mass = 0;
     if constexpr (std::is_same_v<W, double>) {
+      const double tilted = tilt_ == 0 ? 1 : __builtin_exp(-tilt_);
       Vec<double> masses{};
       for (Index head = 0; head < step; head += kLanes<double>) {
-        const Vec<double> weights = exp(load(scores + head) - row_shift);
+        const Vec<double> weights = exp(load(scores + head) - row_shift) * tilted;
         store(row + head, weights);
         masses += weights;
       }
@@ -112,13 +115,15 @@ class ArcWeights {
     } else {
       for (Index head = 0; head <= words; ++head) {
         if (head == word) continue;
-        row[head] = weight_of<W>(scores[head], row_shift, along, direction ? direction[head] : 0);
+        row[head] =
+            weight_of<W>(scores[head] - row_shift, tilt_, along, direction ? direction[head] : 0);
         if constexpr (kIsLinear<W>) mass += value_of(row[head]);
       }
     }
     if (mass > 1) log_choices_ += __builtin_log(mass);
   }
 
+  const double tilt_;
   W* const values_;
   double log_choices_ = 0;
 };
@@ -129,13 +134,21 @@ template <template <class> class Chart, class T, class Use, class... Options>
 Summary with_chart(const Sentence<T>& sentence, const Use& use, Options... options) {
   Summary summary;
   in_any_range(sentence.along, [&]<class W>(W) {
-    Scratch scratch;
-    const ArcWeights<W> weights(sentence, scratch);
-    const Chart<W> chart(weights, options..., scratch);
-    summary = chart.summary();
-    if (kIsLinear<W> && !chart.is_sound(summary)) return false;
-    if (summary.log_partition.is_finite()) use(chart, scratch);
-    return true;
+    for (double tilt = 0;;) {
+      Scratch scratch;
+      const ArcWeights<W> weights(sentence, tilt, scratch);
+      const Chart<W> chart(weights, options..., scratch);
+      summary = chart.summary();
+      if constexpr (kIsLinear<W>) {
+        if (!chart.is_sound(summary)) {
+          // Weights that only drift out of range with length get one more try, levelled.
+          if (tilt != 0 || (tilt = chart.growth()) == 0) return false;
+          continue;
+        }
+      }
+      if (summary.log_partition.is_finite()) use(chart, scratch);
+      return true;
+    }
   });
   return summary;
 }

@@ -41,10 +41,21 @@ class Eisner {
     return summary;
   }
 
-  // Few of a long sentence's head choices are projective, but then often nothing underflows.
+  // Few of a long sentence's head choices are projective, but then often nothing underflows. Flows
+  // and derivatives need room above the largest weight.
   bool is_sound(const Summary& summary) const {
-    return arcs_.outweighs_underflow(summary) ||
-           (least_ > 1e-280 && summary.log_partition.is_finite());
+    return (arcs_.outweighs_underflow(summary) || least_ > 1e-250) && most_ < 1e250;
+  }
+
+  // The log of what one more word multiplies a span by, from the widest spans that are in range.
+  double growth() const {
+    for (Index width = words_ - 1; width > 0; --width) {
+      double top = 0;
+      for (Index i = 1; i + width <= words_; ++i)
+        top = greater(top, value_of(chart_[complete(i, i + width)]));
+      if (top > 1e-200 && top < 1e200) return __builtin_log(top) / static_cast<double>(width);
+    }
+    return 0;
   }
 
   // The outside pass, as the probability of each span: it flows down to the span's parts.
@@ -130,14 +141,17 @@ class Eisner {
   }
 
   W noted(W weight, [[maybe_unused]] W factor) {
-    if constexpr (kIsLinear<W>) least_ = lesser(lesser(value_of(weight), value_of(factor)), least_);
+    if constexpr (kIsLinear<W>) {
+      least_ = lesser(lesser(value_of(weight), value_of(factor)), least_);
+      most_ = greater(value_of(weight), most_);
+    }
     return weight;
   }
 
   const ArcWeights<W>& arcs_;
   const Index words_, step_, plane_;
   W* const chart_;
-  double least_ = 1;
+  double least_ = 1, most_ = 1;
 };
 
 }  // namespace
@@ -170,7 +184,7 @@ Outcome rank_projective(const Sentence<T>& sentence, Index k, Index* heads, T* s
   Outcome outcome;
   range.run([&]<class W>(W) {
     Scratch scratch;
-    const ArcWeights<W> weights(sentence, scratch);
+    const ArcWeights<W> weights(sentence, 0, scratch);
     const Eisner<W> chart(weights, scratch);
     outcome = chart.total().is_zero() ? Outcome::no_structure : Outcome::ok;
     return k_best<W>(chart, k, heads, sentence.arcs.step, scores);

@@ -44,6 +44,7 @@ class MatrixTree {
   const ArcWeights<W>& arcs() const { return arcs_; }
   Summary summary() const { return summary_; }
   bool is_sound(const Summary& summary) const { return arcs_.outweighs_underflow(summary); }
+  double growth() const { return 0; }
 
   // ∂ log Z / ∂ w, by undoing the eliminations. An arc's marginal is this times its weight. The one
   // subtraction is between expected numbers of children, so its error is that of a small number.

@@ -19,6 +19,7 @@ _Graphs: TypeAlias = tuple[ArrayLike, _Optional, bool, bool]
 _Vectors: TypeAlias = tuple[ArrayLike, ArrayLike, ArrayLike, _Optional]
 
 VERSION: str
+MAX_RANKS: int
 MAX_THREADS: int
 MAX_TAGS: int
 MAX_TREE_WORDS: int

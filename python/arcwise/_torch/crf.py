@@ -24,12 +24,26 @@ def _fake_counts(inputs: Given, dtype: torch.dtype, first: tuple[int, ...]) -> A
     return tuple([inputs[0].new_empty(shape, dtype=dtype) for shape in shapes])
 
 
+def _scale(factor: Tensor, *gradients: Tensor) -> tuple[Tensor, ...]:
+    """A factor of 0 clears NaN too. Inside an operator, the test costs no pass over the values."""
+    number = factor.item()
+    return tuple([g * number if number != 0 else torch.zeros_like(g) for g in gradients])
+
+
+torch.library.define(
+    "arcwise::scale",
+    "(Tensor factor, Tensor a, Tensor b, Tensor c, Tensor d) -> (Tensor, Tensor, Tensor, Tensor)",
+)
+torch.library.impl("arcwise::scale", "default", _scale)
+torch.library.register_fake("arcwise::scale", lambda _, *parts: tuple(map(torch.empty_like, parts)))
+
+
 def _likelihood_backward(
     inputs: list[Any], kept: list[Tensor], upstream: Tensor, *_: Any
 ) -> Gradients:
     if torch.is_grad_enabled():  # A second derivative may follow.
         return FAMILY.log_prob_backward([*inputs, True], None, upstream.expand(len(inputs[0])))
-    return {i: gradient * upstream for i, gradient in enumerate(kept)}
+    return dict(enumerate(torch.ops.arcwise.scale.default(upstream, *kept)))
 
 
 _expected_counts = define(

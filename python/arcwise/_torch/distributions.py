@@ -169,11 +169,15 @@ class Family:
 
 _ORDERS = (
     "arcwise has no derivative of this order: log_partition and log_prob have two, "
-    "and marginals, entropy and decoder scores have one"
+    "and marginals, entropy and decoder scores have one (autograd.functional.hvp takes three: "
+    "use vhp)"
 )
 
 
 def _count(name: str, value: Any) -> Any:
     if isinstance(value, bool) or not (isinstance(value, int) or hasattr(value, "__index__")):
         raise TypeError(f"{name} is {value!r}; expected an integer")
-    return value if isinstance(value, int | torch.SymInt) else operator.index(value)
+    count = value if isinstance(value, int | torch.SymInt) else operator.index(value)
+    if not 1 <= count <= _core.MAX_RANKS:
+        raise ValueError(f"{name} is {count}; expected an integer from 1 to {_core.MAX_RANKS}")
+    return count

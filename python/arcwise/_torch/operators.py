@@ -47,13 +47,24 @@ def define(
         return call_core(kernel, inputs[0].device, inputs[:count], *inputs[count:])
 
     torch.library.impl(name, "default", compute)
-    torch.library.register_fake(name, fake)
-    if backward is not None:
-        _register_backward(name, backward, kept_outputs)
-    return getattr(torch.ops.arcwise, name.split("::")[1]).default
+
+    def checked_fake(*inputs: Any) -> Any:
+        # One meta tensor is enough to get here, and empty results on a real device are garbage.
+        for argument, value in zip([*shared, *own], inputs, strict=True):
+            if isinstance(value, Tensor) and value.is_meta and not inputs[0].is_meta:
+                raise ValueError(
+                    f"{argument.split()[1]} is on the meta device, so it has no values"
+                )
+        return fake(*inputs)
+
+    torch.library.register_fake(name, checked_fake)
+    operator = getattr(torch.ops.arcwise, name.split("::")[1]).default
+    return operator if backward is None else _with_backward(name, operator, backward, kept_outputs)
 
 
-def _register_backward(name: str, backward: Backward, kept_outputs: Sequence[int]) -> None:
+def _with_backward(
+    name: str, operator: Any, backward: Backward, kept_outputs: Sequence[int]
+) -> Any:
     def remember(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
         tensors = [value if isinstance(value, Tensor) else None for value in inputs]
         ctx.save_for_backward(*tensors, *[output[i] for i in kept_outputs])
@@ -69,3 +80,21 @@ def _register_backward(name: str, backward: Backward, kept_outputs: Sequence[int
         return tuple([gradients.get(i) if ctx.needs_input_grad[i] else None for i in range(count)])
 
     torch.library.register_autograd(name, differentiate, setup_context=remember)
+
+    class ForTransforms(torch.autograd.Function):
+        """`torch.func` cannot use a backward that is registered on an operator."""
+
+        generate_vmap_rule = True
+        setup_context = staticmethod(remember)
+        backward = staticmethod(differentiate)
+
+        @staticmethod
+        def forward(*inputs: Any) -> Any:
+            return operator(*inputs)
+
+    def call(*inputs: Any) -> Any:
+        if not torch.compiler.is_compiling() and torch._C._are_functorch_transforms_active():
+            return ForTransforms.apply(*inputs)  # type: ignore[no-untyped-call]
+        return operator(*inputs)
+
+    return call

@@ -30,7 +30,11 @@ def as_tensor(name: str, value: Any) -> Any:
     try:
         if isinstance(value, list | tuple):
             tensor = torch.tensor(value, device="cpu")
-            return tensor if tensor.numel() else tensor.long()
+            if tensor.is_floating_point():
+                return torch.tensor(
+                    value, device="cpu", dtype=torch.float64 if tensor.numel() else torch.int64
+                )
+            return tensor
         array = np.asarray(value) if hasattr(value, "__array__") else np.from_dlpack(value)
         return torch.from_numpy(array.copy())
     except ValueError as error:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from arcwise import crf, tree
 from arcwise._torch.crf import log_prob
-from arcwise.nn._parameters import parameter
+from arcwise.nn._parameters import add_parameter
 from arcwise.nn.crf import forbid
 
 # The first letters that may open a sentence, that may close one, and that go on with a span.
@@ -51,6 +51,11 @@ def allowed_transitions(constraint_type: str, labels: Mapping[int, str]) -> list
 class ConditionalRandomField(nn.Module):
     """Batch first. `constraints` lists the permitted pairs, and holds in decoding only."""
 
+    transitions: nn.Parameter
+    _constraint_mask: nn.Parameter
+    start_transitions: nn.Parameter
+    end_transitions: nn.Parameter
+
     def __init__(
         self,
         num_tags: int,
@@ -63,14 +68,17 @@ class ConditionalRandomField(nn.Module):
         permitted = np.full((num_tags + 2, num_tags + 2), constraints is None)
         for pair in constraints or ():
             permitted[tuple(pair)] = True
-        self.transitions = parameter(nn.init.xavier_normal_, num_tags, num_tags)
-        self._constraint_mask = parameter(
-            lambda values: values.copy_(torch.from_numpy(permitted)), *permitted.shape
+        add_parameter(self, "transitions", nn.init.xavier_normal_, num_tags, num_tags)
+        add_parameter(
+            self,
+            "_constraint_mask",
+            lambda values: values.copy_(torch.from_numpy(permitted)),
+            *permitted.shape,
         )
         self._constraint_mask.requires_grad = False
         if include_start_end_transitions:
-            self.start_transitions = parameter(nn.init.normal_, num_tags)
-            self.end_transitions = parameter(nn.init.normal_, num_tags)
+            add_parameter(self, "start_transitions", nn.init.normal_, num_tags)
+            add_parameter(self, "end_transitions", nn.init.normal_, num_tags)
 
     def reset_parameters(self) -> None:
         nn.init.xavier_normal_(self.transitions)

@@ -8,20 +8,24 @@ from torch import Tensor, nn
 from arcwise import crf
 from arcwise._torch.crf import log_prob
 from arcwise.nn._loss import average
-from arcwise.nn._parameters import parameter, small_uniform
+from arcwise.nn._parameters import add_parameter, small_uniform
 
 
 class CRF(nn.Module):
     """Emissions are [T, B, K], or [B, T, K] with `batch_first`. A mask may have holes."""
+
+    start_transitions: nn.Parameter
+    end_transitions: nn.Parameter
+    transitions: nn.Parameter
 
     def __init__(self, num_tags: int, batch_first: bool = False) -> None:
         if num_tags <= 0:
             raise ValueError(f"invalid number of tags: {num_tags}")
         super().__init__()
         self.num_tags, self.batch_first = num_tags, batch_first
-        self.start_transitions = parameter(small_uniform, num_tags)
-        self.end_transitions = parameter(small_uniform, num_tags)
-        self.transitions = parameter(small_uniform, num_tags, num_tags)
+        add_parameter(self, "start_transitions", small_uniform, num_tags)
+        add_parameter(self, "end_transitions", small_uniform, num_tags)
+        add_parameter(self, "transitions", small_uniform, num_tags, num_tags)
 
     def reset_parameters(self) -> None:
         for values in self.start_transitions, self.end_transitions, self.transitions:

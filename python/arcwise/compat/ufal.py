@@ -14,5 +14,7 @@ def chu_liu_edmonds(score_matrix: npt.ArrayLike) -> tuple[list[int], float]:
     scores = np.fmax(score_matrix, -np.inf)
     if scores.ndim != 2 or scores.shape[0] != scores.shape[1]:
         raise ValueError(f"score_matrix has shape {scores.shape}; expected a square matrix")
-    heads, total = tree.mst(scores[None], single_root=False)
+    heads, total = tree.mst(scores[None], single_root=False, check=False)
+    if np.isnan(total[0]):
+        raise ValueError("score_matrix holds +inf, or its NaN and -inf leave no tree")
     return heads[0].tolist(), total.item()

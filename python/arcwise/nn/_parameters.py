@@ -1,6 +1,5 @@
 """Parameters that are initialised even in a model that was built on the meta device."""
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -10,15 +9,18 @@ from torch import Tensor, nn
 Initialiser = Callable[[Tensor], object]
 
 
-def parameter(initialise: Initialiser, *shape: int, **placement: Any) -> nn.Parameter:
-    values = torch.empty(shape, **placement)
+def add_parameter(
+    module: nn.Module, name: str, initialise: Initialiser, *shape: int, **placement: Any
+) -> None:
+    # Registration comes first, as some loaders move a parameter to the meta device there.
+    module.register_parameter(name, nn.Parameter(torch.empty(shape, **placement)))
+    values = module.get_parameter(name).detach()
     if values.is_meta:
-        return _placeholder_type(initialise)(values)
-    initialise(values)
-    return nn.Parameter(values)
+        module._parameters[name] = _placeholder_type(initialise)(values)
+    else:
+        initialise(values)
 
 
-@functools.cache
 def _placeholder_type(initialise: Initialiser) -> type[nn.Parameter]:
     """`from_pretrained` and `to_empty` give memory to a parameter with `empty_like`, and then
     initialise only the modules that they know. So here `empty_like` gives initial values."""

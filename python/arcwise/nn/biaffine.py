@@ -2,7 +2,7 @@ import torch
 from torch import Tensor, nn
 
 from arcwise import biaffine
-from arcwise.nn._parameters import parameter
+from arcwise.nn._parameters import add_parameter
 
 
 class Biaffine(nn.Module):
@@ -11,6 +11,8 @@ class Biaffine(nn.Module):
     `dep` is [B, N, dep_size] and `head` [B, N, head_size], with the root at position 0.
     `dep_bias` and `head_bias` append a 1 to those vectors.
     """
+
+    weight: nn.Parameter
 
     def __init__(
         self,
@@ -28,7 +30,7 @@ class Biaffine(nn.Module):
         self.num_labels = num_labels
         labels = () if num_labels is None else (num_labels,)
         shape = (*labels, self.dep_size + dep_bias, self.head_size + head_bias)
-        self.weight = parameter(nn.init.zeros_, *shape, device=device, dtype=dtype)
+        add_parameter(self, "weight", nn.init.zeros_, *shape, device=device, dtype=dtype)
 
     def reset_parameters(self) -> None:
         nn.init.zeros_(self.weight)

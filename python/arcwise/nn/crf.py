@@ -7,9 +7,10 @@ from torch import Tensor, nn
 
 from arcwise import crf
 from arcwise._torch.crf import log_prob
+from arcwise._torch.tensors import as_tensor
 from arcwise._types import ArrayLike
 from arcwise.nn._loss import IGNORE, Reduction, average
-from arcwise.nn._parameters import parameter, small_uniform
+from arcwise.nn._parameters import add_parameter, small_uniform
 
 
 class CRF(nn.Module):
@@ -18,6 +19,10 @@ class CRF(nn.Module):
     `constraints` is `(transitions, start, end)` from `schemes.constraints`. They hold in the loss
     and in decoding, and are no part of the state dict.
     """
+
+    transitions: nn.Parameter
+    start_transitions: nn.Parameter
+    end_transitions: nn.Parameter
 
     def __init__(
         self,
@@ -31,9 +36,13 @@ class CRF(nn.Module):
         if not 1 <= num_tags <= crf.MAX_TAGS:
             raise ValueError(f"num_tags is {num_tags}; expected 1 to {crf.MAX_TAGS}")
         self.num_tags = num_tags
-        self.transitions = parameter(small_uniform, num_tags, num_tags, device=device, dtype=dtype)
-        self.start_transitions = parameter(small_uniform, num_tags, device=device, dtype=dtype)
-        self.end_transitions = parameter(small_uniform, num_tags, device=device, dtype=dtype)
+        add_parameter(
+            self, "transitions", small_uniform, num_tags, num_tags, device=device, dtype=dtype
+        )
+        add_parameter(
+            self, "start_transitions", small_uniform, num_tags, device=device, dtype=dtype
+        )
+        add_parameter(self, "end_transitions", small_uniform, num_tags, device=device, dtype=dtype)
         # Not buffers: loading from the meta device would fill those with garbage.
         self._forbidden = None if constraints is None else _forbidden(constraints, num_tags)
 
@@ -57,32 +66,39 @@ class CRF(nn.Module):
         `tags` is [B, T], where the chain skips positions tagged -100, or a bool [B, T, K] of
         permitted tags.
         """
+        tags, mask = as_tensor("tags", tags), as_tensor("mask", mask)
         if tags.dtype != torch.bool:
             for name, given in ("tags", tags), ("mask", mask):
                 if given is not None and given.shape != emissions.shape[:2]:
                     shapes = tuple(given.shape), tuple(emissions.shape[:2])
                     raise ValueError(f"{name} has shape {shapes[0]}; expected {shapes[1]}")
-            mask = tags != IGNORE if mask is None else mask.to(tags.device) * (tags != IGNORE)
+            labelled = tags.long() != IGNORE
+            mask = labelled if mask is None else mask.to(tags.device) * labelled
         loss = -log_prob(
-            (emissions, *self._scores().values(), None, mask), tags, reduction != "none"
+            (emissions, *self._scores(emissions).values(), None, mask), tags, reduction != "none"
         )
         size, width = tags.shape[:2]
         return average(loss, reduction, size, size * width if mask is None else mask)
 
     def decode(self, emissions: Tensor, mask: Tensor | None = None) -> crf.Paths:
         """The best `tags` [B, T], with -1 where masked, and their `scores` [B]."""
-        return crf.viterbi(emissions, mask=mask, **self._scores())
+        return crf.viterbi(emissions, mask=mask, **self._scores(emissions))
 
     def top_k(self, emissions: Tensor, k: int, mask: Tensor | None = None) -> crf.Paths:
         """The k best `tags` [B, k, T] and their `scores` [B, k]."""
-        return crf.top_k(emissions, k=k, mask=mask, **self._scores())
+        return crf.top_k(emissions, k=k, mask=mask, **self._scores(emissions))
 
     def marginals(self, emissions: Tensor, mask: Tensor | None = None) -> Tensor:
         """Each tag's probability at each position, [B, T, K]."""
-        marginals: Tensor = crf.marginals(emissions, mask=mask, **self._scores())
+        marginals: Tensor = crf.marginals(emissions, mask=mask, **self._scores(emissions))
         return marginals
 
-    def _scores(self) -> dict[str, Any]:
+    def _scores(self, emissions: Tensor) -> dict[str, Any]:
+        if emissions.shape[2:] != (self.num_tags,):
+            shape = tuple(emissions.shape)
+            raise ValueError(
+                f"emissions has shape {shape}; expected [batch, time, {self.num_tags}]"
+            )
         scores: list[Tensor] = [self.transitions, self.start_transitions, self.end_transitions]
         if self._forbidden is not None:
             scores = forbid(scores, self._forbidden)
