@@ -55,7 +55,7 @@ class ScoreRange {
   }
 
  private:
-  static constexpr double kHuge = 0x1p24;
+  static constexpr double kHuge = 0x1p12;
   bool invalid_ = false, high_ = false, low_ = false;
 };
 

@@ -17,6 +17,21 @@ inline constexpr IntegerLike<T> kExponentBias = std::numeric_limits<T>::max_expo
 template <class T>
 inline constexpr T kFlushed = 2 * std::numeric_limits<T>::min();
 
+inline constexpr double kTaylor[] = {1,
+                                     1,
+                                     1. / 2,
+                                     1. / 6,
+                                     1. / 24,
+                                     1. / 120,
+                                     1. / 720,
+                                     1. / 5040,
+                                     1. / 40320,
+                                     1. / 362880,
+                                     1. / 3628800,
+                                     1. / 39916800,
+                                     1. / 479001600,
+                                     1. / 6227020800};
+
 // exp(x) for x <= 0, to about one unit in the last place. Gives 0 for NaN and below kFlushed.
 template <class V>
 ARCWISE_INLINE V exp(V x) {
@@ -31,20 +46,12 @@ ARCWISE_INLINE V exp(V x) {
   const V rounded = x * T(1 / kLn2) + rounder;
   const V n = rounded - rounder;
   const V r = x - n * ln2_high - n * ln2_low;
-  constexpr auto taylor = [] {
-    struct {
-      T at[degree + 1];
-    } terms{};
-    double factorial = 1;
-    for (int i = 0; i <= degree; factorial *= ++i) terms.at[i] = T(1 / factorial);
-    return terms;
-  }();
   // Two terms a step, to halve the chain of dependent operations.
   const V square = r * r;
-  V series = r * taylor.at[degree] + taylor.at[degree - 1];
+  V series = r * T(kTaylor[degree]) + T(kTaylor[degree - 1]);
 #pragma GCC unroll 16
   for (int i = degree - 3; i >= 2; i -= 2)
-    series = series * square + (r * taylor.at[i + 1] + taylor.at[i]);
+    series = series * square + (r * T(kTaylor[i + 1]) + T(kTaylor[i]));
   series = (series * square + r) + 1;
   const V result = (V)((Bits)series + ((Bits)rounded << kFractionBits<T>));
   return x >= lowest ? result : V{};
