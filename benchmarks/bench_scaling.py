@@ -16,8 +16,8 @@ def chains(size, length, tags):
 
 
 LARGE = {
-    "crf.expected_counts": (crf.expected_counts, "512x100, K=17", lambda: chains(512, 100, 17)),
-    "crf.viterbi": (crf.viterbi, "512x100, K=17", lambda: chains(512, 100, 17)),
+    "crf.expected_counts": (crf.expected_counts, "2048x100, K=17", lambda: chains(2048, 100, 17)),
+    "crf.viterbi": (crf.viterbi, "2048x100, K=17", lambda: chains(2048, 100, 17)),
     "tree.mst": (tree.mst, "512x100", lambda: workloads.random_graphs(512, 100)),
     "biaffine.arc_scores": (biaffine.arc_scores, "wide", lambda: workloads.vectors("wide", 500)),
     "biaffine.label_scores": (

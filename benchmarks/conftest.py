@@ -86,7 +86,7 @@ def duration(value):
 def pytest_terminal_summary(terminalreporter):
     terminalreporter.section(f"ratios ({arcwise.build_info()['isa']})")
     write = terminalreporter.write_line
-    row = "| {:36} | {:13} | {:24} | {:>10} | {:>10} | {:>8} |".format
+    row = "| {:36} | {:14} | {:24} | {:>10} | {:>10} | {:>8} |".format
     write(row("Call", "Workload", "Peer", "arcwise", "Peer", "Ratio"))
     write(row(*["---"] * 6))
     for name, workload, peer, ours, theirs, ratio in RATIOS:

@@ -33,6 +33,7 @@ class Trellis {
     Mask<T> valid = ~Mask<T>{};
     for (Index row = 0; row < group_.rows(); ++row) {
       const T* emission = batch_.emissions + group_.words[row] * tags;
+      prefetch(batch_.emissions + group_.words[lesser(row + 16, group_.rows() - 1)] * tags, tags);
       Vec<T> top = splat(std::numeric_limits<T>::lowest());
       for_each_vector(emission, tags, step, -kInfinity<T>, [&](Index, Vec<T> scores) {
         valid &= scores < kInfinity<T>;
