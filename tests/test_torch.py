@@ -184,6 +184,13 @@ def test_a_trace_at_one_length_runs_at_another(model):
     assert_close(torch.jit.trace(model, batch_of(5))(*batch), model(*batch))
 
 
+def test_make_fx_records_the_loss_and_not_its_value(model):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    batch = batch_of(7)
+    assert_close(make_fx(model)(*batch_of(7))(*batch), model(*batch))
+
+
 def test_inference_mode(model):
     batch = batch_of(7)
     expected = model(*batch)

@@ -88,6 +88,10 @@ void top_k(const Batch<T>& batch, const Structures<T>& out);
 template <class T>
 void sample(const Batch<T>& batch, std::uint64_t seed, const Structures<T>& out);
 
+// tags is the item's own row.
+template <class T>
+Total path_score(const Batch<T>& batch, Index item, const Index* tags);
+
 // tags is [size, width].
 template <class T>
 void score(const Batch<T>& batch, const Index* tags, Total* out);

@@ -36,9 +36,15 @@ void decode(const Batch<T>& batch, const Structures<T>& out) {
     for (Index m = 0; m < group.size; ++m) {
       fill<Index>(out.values + group.items[m] * batch.width, batch.width, -1);
     }
-    if (tables.valid) viterbi(batch, tables, group, out.values, out.scores, redo);
+    if (tables.valid) viterbi(batch, tables, group, out.values, redo);
     for (Index m = 0; m < group.size; ++m) {
-      if (redo[m]) rank_one(batch, group.items[m], out);
+      const Index item = group.items[m];
+      if (redo[m]) {
+        rank_one(batch, item, out);
+      } else {
+        out.scores[item] =
+            static_cast<T>(path_score(batch, item, out.values + item * batch.width).value());
+      }
     }
   });
 }

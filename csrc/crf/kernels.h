@@ -44,7 +44,7 @@ ViterbiTables<T> viterbi_tables(const Batch<T>& batch, Scratch& scratch);
 
 template <Isa, class T>
 void viterbi_group(const Batch<T>& batch, const ViterbiTables<T>& tables, const Group& group,
-                   Index* tags, T* scores, bool* redo);
+                   Index* tags, bool* redo);
 
 template <Isa, class T>
 Tables<T> exponential_tables(const Batch<T>& batch, bool with_reversed, Scratch& scratch);

@@ -25,16 +25,19 @@ Index follow(const Batch<T>& batch, Index item, const Index* tags, const Visit& 
 }  // namespace
 
 template <class T>
+Total path_score(const Batch<T>& batch, Index item, const Index* tags) {
+  Total moves, emissions;
+  const Index last = follow(batch, item, tags, [&](Index word, Index from, Index tag) {
+    moves += from < 0 ? batch.start[tag] : batch.transitions[from * batch.tags + tag];
+    emissions += batch.emissions[word * batch.tags + tag];
+  });
+  return last < 0 ? Total() : moves + emissions + batch.end[last];
+}
+
+template <class T>
 void score(const Batch<T>& batch, const Index* tags, Total* out) {
-  for (Index item = 0; item < batch.size; ++item) {
-    Total total;
-    const Index last =
-        follow(batch, item, tags + item * batch.width, [&](Index word, Index from, Index tag) {
-          total += from < 0 ? batch.start[tag] : batch.transitions[from * batch.tags + tag];
-          total += batch.emissions[word * batch.tags + tag];
-        });
-    out[item] = last < 0 ? total : total + batch.end[last];
-  }
+  for (Index item = 0; item < batch.size; ++item)
+    out[item] = path_score(batch, item, tags + item * batch.width);
 }
 
 template <class T>
@@ -95,6 +98,7 @@ double likelihood(const Batch<T>& batch, const Index* tags, const Scores<T>& gra
 }
 
 ARCWISE_INSTANTIATE_FRONT(likelihood);
+ARCWISE_INSTANTIATE_FRONT(path_score);
 ARCWISE_INSTANTIATE_FRONT(score);
 ARCWISE_INSTANTIATE_FRONT(partial_score);
 ARCWISE_INSTANTIATE_FRONT(add_observed);

@@ -60,15 +60,14 @@ class Trellis {
     return all(valid);
   }
 
-  void trace_back(Index* tags, T* scores, bool* redo) const {
+  void trace_back(Index* tags, bool* redo) const {
     struct Path {
       Index after;  // The tag chosen for the next word. The end counts as one more.
-      Total score;
       T lowest;
     };
-    const Index step = step_, count = batch_.tags;
+    const Index step = step_;
     Scratch scratch;
-    Path* paths = scratch.filled(group_.size, Path{count, {}, 0});
+    Path* paths = scratch.filled(group_.size, Path{batch_.tags, 0});
     for (Index t = group_.steps - 1; t >= 0; --t) {
       const Index first = group_.first_row[t], members = group_.members_at(t);
       for (Index m = 0; m < members; ++m) {
@@ -80,19 +79,11 @@ class Trellis {
           choice.add(load(arrived + i) + load(onward + i));
         }
         const auto [reached, tag] = choice.result();
-        const Index word = group_.words[first + m];
-        const T move =
-            path.after == count ? batch_.end[tag] : batch_.transitions[tag * count + path.after];
-        tags[word] = path.after = tag;
-        path.score += Total(batch_.emissions[word * count + tag]) + move;
+        tags[group_.words[first + m]] = path.after = tag;
         path.lowest = lesser(reached, path.lowest);
       }
     }
-    for (Index m = 0; m < group_.size; ++m) {
-      scores[group_.items[m]] =
-          static_cast<T>((paths[m].score + batch_.start[tags[group_.words[m]]]).value());
-      redo[m] = !(paths[m].lowest > kTooLow<T>);
-    }
+    for (Index m = 0; m < group_.size; ++m) redo[m] = !(paths[m].lowest > kTooLow<T>);
   }
 
  private:
@@ -194,13 +185,13 @@ ViterbiTables<T> viterbi_tables(const Batch<T>& batch, Scratch& scratch) {
 
 template <Isa, class T>
 void viterbi_group(const Batch<T>& batch, const ViterbiTables<T>& tables, const Group& group,
-                   Index* tags, T* scores, bool* redo) {
+                   Index* tags, bool* redo) {
   Scratch scratch;
   bool valid;
   with_padded<T>(batch.tags, [&](auto step) {
     Trellis trellis(batch, tables, group, step, scratch);
     valid = trellis.forward();
-    trellis.trace_back(tags, scores, redo);
+    trellis.trace_back(tags, redo);
   });
   for (Index m = 0; !valid && m < group.size; ++m) {
     redo[m] |= !batch.has_valid_emissions(group.items[m]);

@@ -1,14 +1,15 @@
 """The CRF operators."""
 
+import math
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from arcwise import _core
-from arcwise._torch.distributions import Family, Given, Gradients
-from arcwise._torch.operators import define, no_derivative, result_type
-from arcwise._torch.tensors import as_tensor
+from arcwise._torch.distributions import Family, Given
+from arcwise._torch.operators import define, is_plain_eager, no_derivative, result_type
+from arcwise._torch.tensors import as_tensor, call_core
 
 FAMILY = Family(
     "crf",
@@ -18,32 +19,10 @@ FAMILY = Family(
 )
 
 
-def _fake_counts(inputs: Given, dtype: torch.dtype, first: tuple[int, ...]) -> Any:
-    tags = inputs[0].shape[2]
-    shapes = first, inputs[0].shape, (tags, tags), (tags,), (tags,)
+def _fake_counts(*inputs: Any) -> Any:
+    dtype, (size, _, tags) = result_type([*inputs[:4], inputs[-1]]), inputs[0].shape
+    shapes = (size,), inputs[0].shape, (tags, tags), (tags,), (tags,)
     return tuple([inputs[0].new_empty(shape, dtype=dtype) for shape in shapes])
-
-
-def _scale(factor: Tensor, *gradients: Tensor) -> tuple[Tensor, ...]:
-    """A factor of 0 clears NaN too. Inside an operator, the test costs no pass over the values."""
-    number = factor.item()
-    return tuple([g * number if number != 0 else torch.zeros_like(g) for g in gradients])
-
-
-torch.library.define(
-    "arcwise::scale",
-    "(Tensor factor, Tensor a, Tensor b, Tensor c, Tensor d) -> (Tensor, Tensor, Tensor, Tensor)",
-)
-torch.library.impl("arcwise::scale", "default", _scale)
-torch.library.register_fake("arcwise::scale", lambda _, *parts: tuple(map(torch.empty_like, parts)))
-
-
-def _likelihood_backward(
-    inputs: list[Any], kept: list[Tensor], upstream: Tensor, *_: Any
-) -> Gradients:
-    if torch.is_grad_enabled():  # A second derivative may follow.
-        return FAMILY.log_prob_backward([*inputs, True], None, upstream.expand(len(inputs[0])))
-    return dict(enumerate(torch.ops.arcwise.scale.default(upstream, *kept)))
 
 
 _expected_counts = define(
@@ -52,18 +31,8 @@ _expected_counts = define(
     FAMILY.shared,
     ["Tensor? weights"],
     5,
-    lambda *i: _fake_counts(i, result_type([*i[:4], i[-1]]), i[0].shape[:1]),
+    _fake_counts,
     no_derivative("expected_counts has no derivative; use log_partition and marginals"),
-)
-_likelihood = define(
-    "crf_likelihood",
-    _core.crf_likelihood,
-    FAMILY.shared,
-    ["Tensor tags"],
-    5,
-    lambda *i: _fake_counts(i, result_type(i[:4]), ()),
-    _likelihood_backward,
-    [1, 2, 3, 4],
 )
 
 
@@ -71,12 +40,40 @@ def expected_counts(given: Given, weights: Any) -> Any:
     return _expected_counts(*FAMILY.inputs(given), as_tensor("weights", weights))
 
 
+class _Likelihood(torch.autograd.Function):
+    """The summed log-probability. All items share one upstream gradient, so one pass serves both
+    directions. It is no operator, as the dispatcher would cost as much as the kernel."""
+
+    @staticmethod
+    def forward(ctx: Any, *inputs: Any) -> Any:
+        total, *gradients = call_core(
+            _core.crf_likelihood, inputs[0].device, inputs[:-1], inputs[-1]
+        )
+        ctx.save_for_backward(*inputs, *gradients)
+        ctx.has_nan = math.isnan(total.item())
+        return total
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+        saved = ctx.saved_tensors
+        inputs, kept = saved[:-4], saved[-4:]
+        # The general rule has a derivative of its own, and knows that 0 upstream clears NaN.
+        if torch.is_grad_enabled() or ctx.has_nan:
+            gradients = FAMILY.log_prob_backward(
+                [*inputs, True], None, upstream.expand(len(inputs[0]))
+            )
+        else:
+            gradients = {i: gradient * upstream for i, gradient in enumerate(kept)}
+        return tuple(
+            [gradients[i] if needed else None for i, needed in enumerate(ctx.needs_input_grad)]
+        )
+
+
 def log_prob(given: Given, tags: Tensor, summed: bool) -> Tensor:
-    """In training, a sum gets its gradient from the same pass: all items share one upstream."""
-    inputs = FAMILY.inputs(given)
+    inputs = [*FAMILY.inputs(given), tags]
     trains = torch.is_grad_enabled() and any(s is not None and s.requires_grad for s in inputs[:4])
-    if summed and trains and tags.dtype != torch.bool and not torch.jit.is_tracing():
-        total: Tensor = _likelihood(*inputs, tags)[0]
+    if summed and trains and tags.dtype != torch.bool and is_plain_eager(inputs):
+        total: Tensor = _Likelihood.apply(*inputs)  # type: ignore[no-untyped-call]
         return total
     per_item: Tensor = FAMILY.log_weight(given, tags, True)
     return per_item.sum() if summed else per_item

@@ -18,6 +18,20 @@ def result_type(scores: Sequence[Tensor | None]) -> torch.dtype:
     return torch.float64 if torch.float64 in floats or not floats else torch.float32
 
 
+def is_plain_eager(tensors: Sequence[Tensor | None]) -> bool:
+    """Whether these are ordinary CPU tensors, and no compiler, tracer or mode needs an operator."""
+    return not (
+        torch.compiler.is_compiling()
+        or torch.jit.is_tracing()
+        or torch._C._are_functorch_transforms_active()
+        or torch._C._len_torch_dispatch_stack()
+        or torch.overrides.has_torch_function(tensors)
+    ) and all(
+        t is None or (type(t) in (Tensor, torch.nn.Parameter) and t.is_cpu and not t.is_neg())
+        for t in tensors
+    )
+
+
 def no_derivative(message: str) -> Backward:
     def backward(*_: object) -> dict[int, Any]:
         raise NotImplementedError(message)
