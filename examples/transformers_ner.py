@@ -30,6 +30,8 @@ def read(path: str) -> list[Sentence]:
                 sentences.append(
                     ([row[0] for row in rows], schemes.to_tags(spans, len(rows), "BIO"))
                 )
+    if not sentences:
+        raise SystemExit(f"{path} holds no sentences")
     return sentences
 
 

@@ -13,6 +13,7 @@ from processes import printed
 from torch.testing import assert_close
 
 from arcwise import _core, crf, nn, schemes, transition, tree
+from arcwise._torch.tensors import call_core
 from arcwise.compat import allennlp, torchcrf
 
 OPERATORS = [name for name in NAMES if not name.startswith("transition")]
@@ -73,6 +74,20 @@ def test_meta_tensors_get_the_real_shapes_and_types(name):
     assert [(t.shape, t.dtype) for t in outputs(function, meta)] == [
         (t.shape, t.dtype) for t in real
     ]
+
+
+def test_results_for_a_device_without_kernels_warn_once():
+    """The meta device stands in for a GPU, as the only other one that every machine has."""
+
+    def call():
+        return call_core(
+            _core.tree_marginals, torch.device("meta"), (torch.zeros(1, 2, 2), None, True, False)
+        )
+
+    with pytest.warns(RuntimeWarning, match="no meta kernels") as caught:
+        results = call(), call()
+    assert all(result.is_meta for result in results)
+    assert len(caught) == 1
 
 
 def test_samples_follow_the_manual_seed():
