@@ -6,14 +6,14 @@ import torch
 from torch import Tensor
 
 from arcwise import _core
-from arcwise._torch.operators import define, no_derivative, result_type
+from arcwise._torch.operators import define, empty_result, no_derivative
 from arcwise._torch.tensors import as_tensor
 
 _SHARED = ["Tensor dep", "Tensor head", "Tensor weight", "Tensor? lengths"]
 
 
 def _empty(inputs: tuple[Any, ...], *shape: int) -> Any:
-    return inputs[0].new_empty(shape, dtype=result_type(inputs[:3]))
+    return empty_result(inputs[:3], *shape)
 
 
 def _define_gradients(kind: str, own: list[str]) -> Any:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from arcwise import _core
 from arcwise._torch.distributions import Family, Given
-from arcwise._torch.operators import define, is_plain_eager, no_derivative, result_type
+from arcwise._torch.operators import define, empty_result, is_plain_eager, no_derivative
 from arcwise._torch.tensors import as_tensor, call_core
 
 FAMILY = Family(
@@ -20,9 +20,9 @@ FAMILY = Family(
 
 
 def _fake_counts(*inputs: Any) -> Any:
-    dtype, (size, _, tags) = result_type([*inputs[:4], inputs[-1]]), inputs[0].shape
+    size, _, tags = inputs[0].shape
     shapes = (size,), inputs[0].shape, (tags, tags), (tags,), (tags,)
-    return tuple([inputs[0].new_empty(shape, dtype=dtype) for shape in shapes])
+    return tuple([empty_result([*inputs[:4], inputs[-1]], *shape) for shape in shapes])
 
 
 _expected_counts = define(

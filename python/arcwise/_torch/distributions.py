@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from arcwise import _core
-from arcwise._torch.operators import define, result_type
+from arcwise._torch.operators import define, empty_result, result_type
 from arcwise._torch.tensors import as_tensor
 
 Given = tuple[Any, ...]
@@ -81,7 +81,7 @@ class Family:
         return self._sample(*inputs, _count("n", n), key, check)
 
     def _empty(self, inputs: Sequence[Any], *shape: int) -> Any:
-        return inputs[0].new_empty(shape, dtype=result_type(inputs[: self.parts]))
+        return empty_result(inputs[: self.parts], *shape)
 
     def _fake_per_item(self, *inputs: Any) -> Any:
         return self._empty(inputs, inputs[0].shape[0])

@@ -18,6 +18,11 @@ def result_type(scores: Sequence[Tensor | None]) -> torch.dtype:
     return torch.float64 if torch.float64 in floats or not floats else torch.float32
 
 
+def empty_result(scores: Sequence[Any], *shape: int) -> Any:
+    """What a fake kernel returns for these scores."""
+    return scores[0].new_empty(shape, dtype=result_type(scores))
+
+
 def is_plain_eager(tensors: Sequence[Tensor | None]) -> bool:
     """Whether these are ordinary CPU tensors, and no compiler, tracer or mode needs an operator."""
     return not (

@@ -74,9 +74,9 @@ class CRF(nn.Module):
                     raise ValueError(f"{name} has shape {shapes[0]}; expected {shapes[1]}")
             labelled = tags.long() != IGNORE
             mask = labelled if mask is None else mask.to(tags.device) * labelled
-        loss = -log_prob(
-            (emissions, *self._scores(emissions).values(), None, mask), tags, reduction != "none"
-        )
+        scores = self._scores(emissions)
+        chains = emissions, scores["transitions"], scores["start"], scores["end"], None, mask
+        loss = -log_prob(chains, tags, summed=reduction != "none")
         size, width = tags.shape[:2]
         return average(loss, reduction, size, size * width if mask is None else mask)
 
