@@ -15,6 +15,8 @@ void bind_crf(py::module_ module);
 void bind_tree(py::module_ module);
 void bind_biaffine(py::module_ module);
 void bind_transition(py::module_ module);
+void bind_tagger(py::module_ module);
+void bind_parsers(py::module_ module);
 
 namespace {
 
@@ -54,4 +56,6 @@ PYBIND11_MODULE(_core, module) {
   bind_tree(module);
   bind_biaffine(module);
   bind_transition(module);
+  bind_tagger(module.def_submodule("tagger"));
+  bind_parsers(module.def_submodule("parsers"));
 }

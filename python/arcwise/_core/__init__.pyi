@@ -4,6 +4,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
+from arcwise._core import parsers as parsers
+from arcwise._core import tagger as tagger
 from arcwise._types import ArrayLike
 
 _Floats: TypeAlias = npt.NDArray[np.floating[Any]]
