@@ -1,0 +1,54 @@
+"""`arcwise predict`: annotate a file with a model of any kind."""
+
+import os
+from typing import Any
+
+import click
+
+import arcwise
+from arcwise import models
+from arcwise.cli import options
+from arcwise.cli.train import threads_option
+from arcwise.formats import Format
+
+
+@click.command("predict")
+@click.argument("model", type=options.INPUT)
+@click.argument("source", metavar="INPUT", type=options.INPUT)
+@click.option("-o", "--output", type=options.OUTPUT, default="-", help="[default: standard output]")
+@click.option(
+    "--format",
+    type=click.Choice(["conllu", "conllx", "columns", "text"]),
+    help="The format of INPUT; text is one sentence a line.  [default: detected]",
+)
+@options.encoding
+@threads_option
+@click.option("--confidence", is_flag=True, help="Tagger: add the probability of each tag.")
+@click.option(
+    "--n-best",
+    type=click.IntRange(1, 1000),
+    metavar="N",
+    help="Tagger: write the N best taggings of each sentence, with their probabilities.",
+)
+def command(
+    model: str,
+    source: str,
+    output: str,
+    format: Format | None,
+    encoding: str,
+    threads: int | None,
+    **own: Any,
+) -> None:
+    """Annotate INPUT ("-" for standard input) with MODEL.
+
+    \b
+    Example:
+      arcwise predict tagger.model dev.conllu -o tagged.conllu
+    """
+    if threads:
+        arcwise.set_num_threads(threads)
+    loaded = models.load(model)
+    if os.path.isfile(output) and os.path.samefile(model, output):
+        raise ValueError(f"{output} is the model; the output would replace it")
+    given = {name: value for name, value in own.items() if value}
+    loaded.predict_file(source, output, format=format, encoding=encoding, **given)

@@ -1,0 +1,20 @@
+"""Trainable models. Each has `fit`, `predict` and `save`, and `load` opens any of them."""
+
+from typing import TYPE_CHECKING
+
+from arcwise.models.base import KINDS, Model, NotFittedError, class_of, load
+from arcwise.models.model_file import ModelFileError
+
+if TYPE_CHECKING:
+    from arcwise.models.tagger import Tagger as Tagger
+
+__all__ = ["Model", "ModelFileError", "NotFittedError", "load"]
+__all__ += [name for _, name in KINDS.values()]
+
+
+def __getattr__(name: str) -> type[Model]:
+    """Loads each kind on first use, as some need PyTorch."""
+    for kind, (_, class_name) in KINDS.items():
+        if class_name == name:
+            return class_of(kind)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

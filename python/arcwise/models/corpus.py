@@ -1,0 +1,65 @@
+"""Reading the text that a model is to annotate."""
+
+import re
+from collections.abc import Iterable, Iterator, Sized
+from typing import TypeVar
+
+from arcwise.formats import (
+    FilePath,
+    Format,
+    FormatError,
+    Sentence,
+    detect_format,
+    read_conllu,
+    read_conllx,
+    read_lines,
+)
+
+_Sentence = TypeVar("_Sentence", bound=Sized)
+_TOKEN = re.compile(r"[^ \t]+")
+
+
+def batches(sentences: Iterable[_Sentence], words: int = 8192) -> Iterator[list[_Sentence]]:
+    """Runs of sentences with about this many words each."""
+    batch, size = [], 0
+    for sentence in sentences:
+        batch.append(sentence)
+        if (size := size + len(sentence) + 1) >= words:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def input_format(path: FilePath, format: Format | None, encoding: str) -> Format:
+    """The format that was asked for, or else `conllu`, `conllx`, `columns` or `text`."""
+    known: tuple[Format, ...] = ("conllu", "conllx", "columns", "text")
+    if format is not None:
+        if format not in known:
+            raise ValueError(f"format is {format!r}; expected one of {', '.join(known)}")
+        return format
+    found = detect_format(path, encoding=encoding)
+    return found if found in known else "text"
+
+
+def read_text(path: FilePath, encoding: str = "utf-8") -> Iterator[Sentence]:
+    """One tokenised sentence a line. Blank lines are passed over."""
+    for number, line in read_lines(path, encoding=encoding):
+        if line.count("\t") >= 7 and line[0].isdigit():
+            cause = "this looks like CoNLL-U, not a sentence; say so with --format conllu"
+            raise FormatError(path, number, cause)
+        if line.strip():
+            yield Sentence(_TOKEN.findall(line), line=number)
+
+
+def read_sentences(path: FilePath, format: Format, encoding: str = "utf-8") -> Iterator[Sentence]:
+    """A treebank or tokenised text, as CoNLL-U sentences."""
+    if format == "columns":
+        cause = (
+            "this looks like tag columns, but the model reads CoNLL-U or one sentence a line; "
+            "for the latter, say --format text"
+        )
+        raise FormatError(path, None, cause)
+    if format == "text":
+        return read_text(path, encoding)
+    return (read_conllx if format == "conllx" else read_conllu)(path, encoding=encoding)
