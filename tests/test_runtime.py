@@ -172,7 +172,9 @@ def test_a_bad_thread_count(n, error):
 
 
 def test_the_stubs_name_what_the_compiled_module_has():
-    stubs = ast.parse(Path(arcwise.__file__).parent.joinpath("_core/__init__.pyi").read_text("utf-8"))
+    stubs = ast.parse(
+        Path(arcwise.__file__).parent.joinpath("_core/__init__.pyi").read_text("utf-8")
+    )
     names = {node.target.id for node in stubs.body if isinstance(node, ast.AnnAssign)}
     names |= {node.name for node in stubs.body if isinstance(node, ast.FunctionDef | ast.ClassDef)}
     assert {name for name in names ^ set(dir(_core)) if not name.startswith("_")} == set()

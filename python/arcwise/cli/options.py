@@ -1,0 +1,47 @@
+"""Arguments and options that several commands share."""
+
+import click
+
+# Files are not checked here: opening them gives a one-line error.
+INPUT = click.Path(allow_dash=True, readable=False)
+OUTPUT = click.Path(allow_dash=True, readable=False)
+
+
+def _known_encoding(_context: click.Context, _option: click.Parameter, name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise click.BadParameter(f"{name!r} is not a text encoding") from None
+    return name
+
+
+def _from_zero(_context: click.Context, _option: click.Parameter, column: int | None) -> int | None:
+    if column == 0:
+        raise click.BadParameter("columns count from 1, or from -1 at the end")
+    return column - 1 if column is not None and column > 0 else column
+
+
+encoding = click.option(
+    "--encoding",
+    default="utf-8",
+    show_default=True,
+    metavar="NAME",
+    callback=_known_encoding,
+    help="The encoding of the input, such as latin-1.",
+)
+# A command receives these two counted from 0, as `formats.read_columns` takes them.
+token_column = click.option(
+    "--token-column",
+    type=int,
+    metavar="N",
+    callback=_from_zero,
+    help="Tag columns: where the tokens are, from 1.  [default: the first, after any numbering]",
+)
+tag_column = click.option(
+    "--tag-column",
+    "--column",
+    type=int,
+    metavar="N",
+    callback=_from_zero,
+    help="Tag columns: where the tags are, from 1, or from -1 at the end.  [default: the last]",
+)
