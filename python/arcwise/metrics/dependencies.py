@@ -1,0 +1,428 @@
+"""The CoNLL 2018 scores of tokens, tags and dependency trees, and MaltEval's breakdowns."""
+
+import unicodedata
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from arcwise.formats import NO_HEAD, Sentence
+from arcwise.formats.files import quote
+from arcwise.metrics.evaluation import (
+    Analysis,
+    Breakdown,
+    Evaluation,
+    Example,
+    ItemError,
+    Items,
+    Vocabulary,
+    as_sentences,
+    break_down,
+    by_length,
+    commonest_confusions,
+    sentence_of_each,
+    tally,
+)
+from arcwise.metrics.score import Array, Score, f_score, proportion
+from arcwise.metrics.treebank import MISSING, ROOT, Treebank, first_difference, match_words
+
+# These three lists are part of the definition of CLAS, MLAS and UFeats.
+_CONTENT = (
+    "acl advcl advmod amod appos ccomp compound conj csubj dep discourse dislocated expl fixed "
+    "flat goeswith iobj list nmod nsubj nummod obj obl orphan parataxis reparandum root vocative "
+    "xcomp"
+)
+_FUNCTION = "aux case cc clf cop det mark"
+_UNIVERSAL_FEATURES = (
+    "Abbr Animacy Aspect Case Definite Degree Evident Foreign Gender Mood NumType Number Person "
+    "Polarity Polite Poss PronType Reflex Tense VerbForm Voice"
+)
+_CONTENT_SET, _FUNCTION_SET, _FEATURE_SET = (
+    frozenset(names.split()) for names in (_CONTENT, _FUNCTION, _UNIVERSAL_FEATURES)
+)
+
+
+def _universal_relation(relation: Any) -> Any:
+    return relation.partition(":")[0] if isinstance(relation, str) else relation
+
+
+def _universal_features(feats: str) -> tuple[str, ...]:
+    return tuple(sorted(f for f in feats.split("|") if f.partition("=")[0] in _FEATURE_SET))
+
+
+def _is_punctuation(form: str) -> bool:
+    return all(unicodedata.category(character)[0] == "P" for character in form)
+
+
+def _whole_sentence_scores(
+    sentence: Array, size: int, is_root: Array, head: Array, arc: Array | None
+) -> dict[str, Score]:
+    """Exact matches and roots, from whether each scored gold word's head and arc are right."""
+    is_scored = tally(sentence, size) > 0
+    exact = {"UEM": head} if arc is None else {"UEM": head, "LEM": arc}
+    scores = {
+        name: proportion(is_scored & (tally(sentence, size, ~right) == 0), is_scored)
+        for name, right in exact.items()
+    }
+    roots = tally(sentence, size, is_root & head), tally(sentence, size, is_root)
+    return scores | {"RootAcc": proportion(*roots, hits=head[is_root])}
+
+
+def attachment_scores(
+    gold_heads: Any,
+    system_heads: Any,
+    gold_labels: Any = None,
+    system_labels: Any = None,
+    *,
+    mask: Any = None,
+    subtypes: bool = False,
+) -> Evaluation:
+    """UAS, UEM and RootAcc; with labels also LAS, LabelAcc and LEM.
+
+    Each argument is a list of sentences or an array [B, N], as `tree.mst` returns it. The root is
+    0. Words are left out where the gold head is negative or `mask` is false, as for punctuation.
+    A label's subtype, as in `nmod:poss`, counts only with `subtypes`.
+    """
+    if (gold_labels is None) != (system_labels is None):
+        raise ValueError("give both gold_labels and system_labels, or neither")
+    rows = as_sentences("gold_heads", gold_heads)
+
+    def flat(name: str, values: Any) -> list[Any]:
+        return list(chain(*as_sentences(name, values, like=rows)))
+
+    def integers(name: str, values: Any) -> Array:
+        if (found := np.array(flat(name, values))).size and found.dtype.kind not in "iu":
+            raise TypeError(f"{name} holds {found.dtype}; expected integers")
+        return found
+
+    wanted, given = integers("gold_heads", rows), integers("system_heads", system_heads)
+    live = wanted >= 0 if mask is None else (wanted >= 0) & np.array(flat("mask", mask), bool)
+    size, sentence = len(rows), sentence_of_each(np.array([len(row) for row in rows]))[live]
+    hits = {"UAS": (wanted == given)[live]}
+    if gold_labels is not None:
+        labels = flat("gold_labels", gold_labels), flat("system_labels", system_labels)
+        names = Vocabulary()
+        a, b = (names.encode(s if subtypes else map(_universal_relation, s)) for s in labels)
+        hits |= {"LAS": hits["UAS"] & (a == b)[live], "LabelAcc": (a == b)[live]}
+    scores = {
+        name: proportion(tally(sentence, size, right), tally(sentence, size), hits=right)
+        for name, right in hits.items()
+    }
+    scores |= _whole_sentence_scores(
+        sentence, size, wanted[live] == 0, hits["UAS"], hits.get("LAS")
+    )
+    main = "LAS" if "LAS" in hits else "UAS"
+    return Evaluation(scores, main, tally(sentence, size, ~hits[main]))
+
+
+def _is_non_projective(bank: Treebank) -> Array:
+    """Whether a word between each word and its head does not descend from that head."""
+    words = np.arange(len(bank), dtype=np.int32)
+    # Only arcs that cross another can be so, and few sentences have any.
+    head = np.where(bank.parent >= 0, bank.parent, bank.first[bank.sentence] - 1)
+    left, right = np.minimum(words, head), np.maximum(words, head)
+    is_crossed = np.zeros(len(bank.lengths), bool)
+    arcs, step = np.flatnonzero(right - left > 1), 1
+    while len(arcs):
+        low, high = left[arcs], right[arcs]
+        inner = head[low + step]
+        is_crossed[bank.sentence[arcs[(inner < low) | (inner > high)]]] = True
+        step += 1
+        arcs = arcs[high - low > step]
+    result = np.zeros(len(bank), bool)
+    for sentence in np.flatnonzero(is_crossed).tolist():
+        span = bank.words_of(sentence)
+        result[span] = _spans_a_stranger(bank.heads[span].tolist())
+    return result
+
+
+def _spans_a_stranger(heads: list[int]) -> list[bool]:
+    descendants = [0] * (len(heads) + 1)  # A bit for each word.
+    for word in range(1, len(heads) + 1):
+        node, bit = word, 1 << word
+        while node > 0 and not descendants[node] & bit:
+            descendants[node] |= bit
+            node = heads[node - 1]
+    return [
+        head > 0 and bool((1 << max(word, head)) - (1 << min(word, head)) & ~descendants[head])
+        for word, head in enumerate(heads, 1)
+    ]
+
+
+class _Matching:
+    """Two treebanks of one text. Arrays have an item for each gold word, unless they come in pairs.
+
+    Everything is counted under the gold sentence in which it begins.
+    """
+
+    def __init__(self, gold: Treebank, system: Treebank, punctuation: bool, subtypes: bool) -> None:
+        self.banks = self.gold, self.system = gold, system
+        self.size = len(gold.lengths)
+        self.partner = match_words(gold, system)
+        self.is_matched = self.partner != MISSING
+        openings = gold.text.start[gold.first]
+        owner = (np.searchsorted(openings, system.text.start, "right") - 1).astype(np.int32)
+        owner[self.partner[self.is_matched]] = gold.sentence[self.is_matched]
+        self.sentences = gold.sentence, owner
+        self.relation_names, self.relations = self.recode(
+            "deprels", str if subtypes else _universal_relation
+        )
+        self.has_punctuation_tag = "PUNCT" in map(
+            gold.names("upos").__getitem__, np.unique(gold.columns["upos"])
+        )
+        self.scored = self.everything if punctuation else self._without_punctuation()
+
+    @cached_property
+    def everything(self) -> tuple[Array, Array]:
+        return np.ones(len(self.gold), bool), np.ones(len(self.system), bool)
+
+    def _without_punctuation(self) -> tuple[Array, Array]:
+        if self.has_punctuation_tag:
+            gold, system = self.where("upos", lambda tag: tag != "PUNCT")
+        else:
+            gold, system = self.where("forms", lambda form: not _is_punctuation(form))
+        system[self.partner[self.is_matched]] = gold[self.is_matched]
+        return gold, system
+
+    def column(self, name: str) -> tuple[Array, Array]:
+        return self.gold.columns[name], self.system.columns[name]
+
+    def where(self, column: str, test: Callable[[str], bool]) -> tuple[Array, Array]:
+        passes = np.array([test(name) for name in self.gold.names(column)], bool)
+        return passes[self.gold.columns[column]], passes[self.system.columns[column]]
+
+    def recode(
+        self, column: str, key: Callable[[str], Any]
+    ) -> tuple[list[Any], tuple[Array, Array]]:
+        names = Vocabulary()
+        codes = names.encode(map(key, self.gold.names(column)))
+        return list(names), (codes[self.gold.columns[column]], codes[self.system.columns[column]])
+
+    def agree(self, values: tuple[Array, Array]) -> Array:
+        same: Array = self.is_matched & (values[0] == values[1][np.maximum(self.partner, 0)])
+        return same
+
+    def on_system(self, flags: Array) -> Array:
+        result = np.zeros(len(self.system), bool)
+        result[self.partner[flags]] = True
+        return result
+
+    def score(self, right: Array, among: tuple[Array, Array] | None = None) -> Score:
+        gold, system = among or self.everything
+        sides = zip(self.sentences, (gold, system), strict=True)
+        counts = [tally(sentence, self.size, chosen) for sentence, chosen in sides]
+        correct = tally(self.gold.sentence, self.size, right & gold)
+        score = _f_score(correct, counts[0], counts[1], hits=right[gold])
+        if right is not self.is_matched:
+            aligned = np.count_nonzero(self.is_matched & gold)
+            score.details["aligned_accuracy"] = float(correct.sum() / max(aligned, 1))
+        return score
+
+    def segments(self, openers: Iterable[Array]) -> Score:
+        """How well two divisions of the text agree, given the words that open their parts."""
+        gold, system = openers
+        end = len(self.gold.text.characters)
+        a, b = np.append(self.gold.text.start[gold], end), self.system.text.start[system]
+        at, b = np.minimum(np.searchsorted(b, a[:-1]), len(b) - 1), np.append(b, end)
+        right = (b[at] == a[:-1]) & (b[at + 1] == a[1:]) | np.array_equal(a, b)
+        sentence, owner = self.sentences[0][gold], self.sentences[1][system]
+        counts = tally(sentence, self.size), tally(owner, self.size)
+        return _f_score(tally(sentence, self.size, right), *counts, hits=right)
+
+    def right_heads(self) -> Array:
+        parent = self.gold.parent
+        expected = np.where(parent == ROOT, ROOT, self.partner[np.maximum(parent, 0)])
+        return self.agree((expected, self.system.parent))
+
+    def right_function_words(self, right: Array) -> Array:
+        """Whether each word has the same function words below it, and `right` holds for them."""
+        is_function = self.where("deprels", lambda r: _universal_relation(r) in _FUNCTION_SET)
+        gold, system = (f & (b.parent >= 0) for f, b in zip(is_function, self.banks, strict=True))
+        counts = (
+            tally(self.gold.parent, len(self.gold), gold),
+            tally(self.system.parent, len(self.system), system),
+        )
+        result = self.agree(counts)
+        result[self.gold.parent[gold & ~right]] = False
+        return result
+
+    def items(self, categories: Iterable[Array], right: Array, among: Any = None) -> list[Items]:
+        flags = right, self.on_system(right)
+        sides = zip(self.sentences, categories, flags, among or self.scored, strict=True)
+        return [
+            Items(*arrays) if chosen.all() else Items(*(array[chosen] for array in arrays))
+            for *arrays, chosen in sides
+        ]
+
+    def analyse_tags(self, right: Array) -> Analysis:
+        names, (wanted, given) = self.gold.names("upos"), self.column("upos")
+        gold, system = self.items((wanted, given), right, self.everything)
+        matched = wanted[self.is_matched], given[self.partner[self.is_matched]]
+        breakdown = break_down("tags", names, gold, system, self.size)
+        return Analysis({"UPOS": breakdown}, {"UPOS": commonest_confusions(names, *matched)})
+
+    def analyse_arcs(self, head: Array, arc: Array, upos: Array) -> Analysis:
+        def by(names: list[str], kinds: Iterable[Array], labelled: bool) -> Breakdown:
+            gold, system = self.items(kinds, arc if labelled else head)
+            measure = "labelled arcs" if labelled else "unlabelled arcs"
+            return break_down(measure, names, gold, system, self.size, is_ordered=not labelled)
+
+        reach = [
+            np.where(bank.parent < 0, 0, bank.parent - np.arange(len(bank), dtype=np.int32))
+            for bank in self.banks
+        ]
+        length_bin = np.array([0, 1, 2, 3, 3, 3, 3, 4], np.int8)
+        lengths = [length_bin[np.minimum(np.abs(offsets), 7)] for offsets in reach]
+        gold_tags, system_tags = self.column("upos")[0], self.column("upos")[1].copy()
+        system_tags[self.partner[self.is_matched]] = gold_tags[self.is_matched]
+        breakdowns = {
+            "relation": by(self.relation_names, self.relations, True),
+            "gold tag": by(self.gold.names("upos"), (gold_tags, system_tags), True),
+            "arc length": by(["root", "1", "2", "3-6", "7+"], lengths, False),
+            "arc direction": by(
+                ["head on the left", "root", "head on the right"],
+                (np.sign(offsets) + 1 for offsets in reach),
+                False,
+            ),
+            "sentence length": by_length(
+                "labelled arcs", self.gold.lengths, *self.items(self.relations, arc)
+            ),
+            "projectivity": by(
+                ["projective", "non-projective"], map(_is_non_projective, self.banks), False
+            ),
+        }
+        both = self.is_matched & self.scored[0]
+        matched = self.relations[0][both], self.relations[1][self.partner[both]]
+        confusions = {"relation": commonest_confusions(self.relation_names, *matched)}
+        tags = self.analyse_tags(upos)
+        return Analysis(breakdowns | tags.breakdowns, confusions | tags.confusions)
+
+    def example(self, index: int, right: Array) -> Example:
+        gold = self.gold.words_of(index)
+        owned = np.flatnonzero(self.sentences[1] == index).tolist() or [0, -1]
+        system = slice(owned[0], owned[-1] + 1)
+        missed = (~right & self.scored[0])[gold]
+        wrong = (~self.on_system(right) & self.scored[1])[system]
+        marks = (set(np.flatnonzero(flags).tolist()) for flags in (missed, wrong))
+        return Example(self.gold.excerpt(gold), self.system.excerpt(system), *marks)
+
+
+def _f_score(correct: Array, gold: Array, system: Array, hits: Array) -> Score:
+    right, in_gold, in_system = int(correct.sum()), int(gold.sum()), int(system.sum())
+    details = {"precision": right / max(in_system, 1), "recall": right / max(in_gold, 1)}
+    details |= {"correct": right, "gold": in_gold, "system": in_system}
+    return f_score(correct, gold, system, hits=hits, details=details)
+
+
+def _check_words(side: str, bank: Treebank) -> bool:
+    """Whether the treebank has heads, which it must have everywhere or nowhere."""
+    if not len(bank.lengths):
+        raise ValueError(f"{side} has no sentences")
+    if not bank.lengths.all():
+        raise ItemError(side, int(bank.lengths.argmin()), 0, "the sentence has no words")
+    if (outside := (bank.heads < NO_HEAD) | (bank.heads > bank.lengths[bank.sentence])).any():
+        raise ItemError(side, *bank.locate(int(outside.argmax())), "HEAD is outside the sentence")
+    if (is_missing := bank.heads == NO_HEAD).any() and not is_missing.all():
+        cause = "HEAD is _, though other words have one"
+        raise ItemError(side, *bank.locate(int(is_missing.argmax())), cause)
+    return not is_missing[0]
+
+
+def _check_text(gold: Treebank, system: Treebank) -> None:
+    if (offset := first_difference(gold.text, system.text)) is None:
+        return
+    words = [
+        min(int(np.searchsorted(bank.text.end, offset, "right")), len(bank) - 1)
+        for bank in (gold, system)
+    ]
+    wanted, given = (
+        quote(bank.text.characters[bank.text.start[word] :][:20])
+        for bank, word in zip((gold, system), words, strict=True)
+    )
+    line = gold.line_of(*gold.locate(words[0]))
+    there = f" at line {line}" if gold.lines[0] else ""
+    cause = f"the text goes on {given}, but the gold text {wanted}{there}"
+    if offset == len(system.text.characters):
+        cause = f"the text ends here, but the gold text goes on {wanted}{there}"
+    elif offset == len(gold.text.characters):
+        cause = f"the text goes on {given}, but the gold text has ended"
+    raise ItemError("system", *system.locate(words[1]), cause)
+
+
+def score_treebanks(
+    gold: Treebank, system: Treebank, *, punctuation: bool = True, subtypes: bool = False
+) -> Evaluation:
+    has_heads = {"gold": _check_words("gold", gold), "system": _check_words("system", system)}
+    _check_text(gold, system)
+    both = _Matching(gold, system, punctuation, subtypes)
+    upos, xpos = both.agree(both.column("upos")), both.agree(both.column("xpos"))
+    feats = both.agree(both.recode("feats", _universal_features)[1])
+    has_no_lemma = gold.columns["lemmas"] == gold.vocabularies["lemmas"].get("_", -1)
+    lemma = both.agree(both.column("lemmas")) | (has_no_lemma & both.is_matched)
+    scores = {
+        "Tokens": both.segments(bank.text.opens_token for bank in both.banks),
+        "Sentences": both.segments(bank.first for bank in both.banks),
+        "Words": both.score(both.is_matched),
+        "UPOS": both.score(upos),
+        "XPOS": both.score(xpos),
+        "UFeats": both.score(feats),
+        "AllTags": both.score(upos & xpos & feats),
+        "Lemmas": both.score(lemma),
+    }
+    if not all(has_heads.values()):
+        side = min(has_heads, key=has_heads.__getitem__)
+        return Evaluation(
+            scores,
+            "UPOS",
+            tally(gold.sentence, both.size, ~upos),
+            lambda: both.analyse_tags(upos),
+            lambda index: both.example(index, upos),
+            notes=[f"The {side} has no heads, so trees are not scored."],
+        )
+    head, label = both.right_heads(), both.agree(both.relations)
+    arc = head & label
+    content = both.where("deprels", lambda name: _universal_relation(name) in _CONTENT_SET)
+    with_morphology = arc & upos & feats
+    scores |= {
+        "UAS": both.score(head, both.scored),
+        "LAS": both.score(arc, both.scored),
+        "CLAS": both.score(arc, content),
+        "MLAS": both.score(with_morphology & both.right_function_words(with_morphology), content),
+        "BLEX": both.score(arc & lemma, content),
+        "LabelAcc": both.score(label, both.scored),
+    }
+    live = both.scored[0]
+    sentence, is_root = gold.sentence[live], gold.parent[live] == ROOT
+    scores |= _whole_sentence_scores(sentence, both.size, is_root, head[live], arc[live])
+    left_out = f"left out by {'tag' if both.has_punctuation_tag else 'form'}"
+    return Evaluation(
+        scores,
+        "LAS",
+        tally(sentence, both.size, ~arc[live]),
+        lambda: both.analyse_arcs(head, arc, upos),
+        lambda index: both.example(index, arc),
+        settings={
+            "punctuation": "scored" if punctuation else left_out,
+            "subtypes": "scored" if subtypes else "ignored",
+        },
+    )
+
+
+def treebank_scores(
+    gold: Iterable[Sentence],
+    system: Iterable[Sentence],
+    *,
+    punctuation: bool = True,
+    subtypes: bool = False,
+) -> Evaluation:
+    """The CoNLL 2018 scorer's F1 scores, and LabelAcc, UEM, LEM and RootAcc.
+
+    The two must hold the same text, but may divide it differently. Without `punctuation`, the
+    attachment scores leave out words whose gold tag is PUNCT or, where gold has no such tag,
+    whose characters are all punctuation. A relation's subtype counts only with `subtypes`.
+    """
+    wanted = Treebank(gold)
+    given = Treebank(system, wanted.vocabularies)
+    return score_treebanks(wanted, given, punctuation=punctuation, subtypes=subtypes)

@@ -1,0 +1,239 @@
+"""A score, kept as counts for each sentence so that it can be resampled."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+Array: TypeAlias = npt.NDArray[Any]
+Method: TypeAlias = Literal["bootstrap", "wald", "wilson"]
+
+RESAMPLES = 1000
+_BLOCK = 256
+
+
+class Interval(NamedTuple):
+    low: float
+    high: float
+
+
+class Summary(NamedTuple):
+    """Of the sentences' own scores. `std` is the sample's; of tied modes, the lowest is given."""
+
+    mean: float
+    median: float
+    mode: float
+    std: float
+
+
+def ratio(totals: Array) -> Array:
+    """The first count over the second, or NaN where that is 0."""
+    result: Array = np.full(totals.shape[:-1], np.nan)
+    np.divide(totals[..., 0], totals[..., 1], out=result, where=totals[..., 1] > 0)
+    return result
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Score:
+    """`formula` turns `counts` [sentences, k], summed over any sentences, into their score."""
+
+    counts: Array
+    formula: Callable[[Array], Array] = ratio
+    is_proportion: bool = False  # The counts are successes and trials.
+    is_rate: bool = True  # It lies between 0 and 1.
+    is_sparse: bool = False  # It may rest on a handful of items, all right or all wrong.
+    lower_is_better: bool = False
+    hits: Array | None = None  # Whether each trial succeeded, for McNemar's test.
+    details: dict[str, float] = field(default_factory=dict)
+    reported: float | None = None  # The value, where another library has the last word.
+    by_sentence: Array | None = None  # Where one sentence is not scored by `formula`.
+
+    @cached_property
+    def value(self) -> float:
+        """The score over all sentences, or 0 if there was nothing to count."""
+        if self.reported is not None:
+            return self.reported
+        return float(np.nan_to_num(self.formula(self.counts.sum(0))))
+
+    @cached_property
+    def ci(self) -> Interval:
+        """The 95% bootstrap interval."""
+        return self.interval()
+
+    def interval(
+        self,
+        method: Method = "bootstrap",
+        *,
+        confidence: float = 0.95,
+        resamples: int = RESAMPLES,
+        seed: int = 0,
+    ) -> Interval:
+        if method in ("wald", "wilson") and not self.is_proportion:
+            raise ValueError(f"method is {method!r}, but this score is not a proportion")
+        return intervals([self], method, confidence=confidence, resamples=resamples, seed=seed)[0]
+
+    def per_sentence(self) -> Array:
+        """Each sentence's own score, or NaN where it has nothing to count."""
+        return self.formula(self.counts) if self.by_sentence is None else self.by_sentence
+
+    def summary(self) -> Summary:
+        values = self.per_sentence()
+        if not len(values := values[~np.isnan(values)]):
+            return Summary(0.0, 0.0, 0.0, 0.0)
+        distinct, times = np.unique(values, return_counts=True)
+        std = values.std(ddof=1) if len(values) > 1 else 0
+        return Summary(
+            *map(float, (values.mean(), np.median(values), distinct[times.argmax()], std))
+        )
+
+    def subset(self, sentences: Array) -> "Score":
+        """The score of the sentences that these indices or this mask pick."""
+        own = None if self.by_sentence is None else self.by_sentence[sentences]
+        counts = self.counts[sentences]
+        return replace(self, counts=counts, hits=None, details={}, reported=None, by_sentence=own)
+
+    def __float__(self) -> float:
+        return self.value
+
+    def __repr__(self) -> str:
+        return f"Score({self.value:.4f}, ci=[{self.ci.low:.4f}, {self.ci.high:.4f}])"
+
+
+def fraction(part: npt.ArrayLike, whole: npt.ArrayLike, **traits: Any) -> Score:
+    """The sum of `part` over the sum of `whole`, each given for every sentence."""
+    return Score(np.column_stack([part, whole]).astype(np.float64), **traits)
+
+
+def proportion(correct: npt.ArrayLike, total: npt.ArrayLike, **traits: Any) -> Score:
+    """The share of items that are right, from two counts for every sentence."""
+    score = fraction(correct, total, is_proportion=True, **traits)
+    right, trials = score.counts.T
+    if not np.all((right >= 0) & (right <= trials)):
+        raise ValueError("correct must lie between 0 and total")
+    return score
+
+
+def f_score(correct: Array, gold: Array, system: Array, **traits: Any) -> Score:
+    """F1, which is a proportion where gold and system always have equally many items."""
+    is_proportion = np.array_equal(gold, system)
+    return fraction(correct, (gold + system) / 2, is_proportion=is_proportion, **traits)
+
+
+def check_settings(confidence: float, resamples: int = 1) -> None:
+    if not 0 < confidence < 1:
+        raise ValueError(f"confidence is {confidence!r}; expected a fraction such as 0.95")
+    if resamples < 1:
+        raise ValueError(f"resamples is {resamples!r}; expected a positive integer")
+
+
+def _normal_bound(correct: float, total: float, confidence: float) -> float:
+    from scipy.special import ndtri
+
+    check_settings(confidence)
+    if not 0 <= correct <= total:
+        raise ValueError(f"correct is {correct!r}; expected 0 to total, which is {total!r}")
+    return float(ndtri((1 + confidence) / 2))
+
+
+def wald_interval(correct: float, total: float, *, confidence: float = 0.95) -> Interval:
+    """The normal approximation for independent trials, cut to [0, 1]."""
+    z = _normal_bound(correct, total, confidence)
+    if not total:
+        return Interval(0.0, 1.0)
+    share = correct / total
+    margin = z * (share * (1 - share) / total) ** 0.5
+    return Interval(max(share - margin, 0.0), min(share + margin, 1.0))
+
+
+def wilson_interval(correct: float, total: float, *, confidence: float = 0.95) -> Interval:
+    """Wilson's score interval for independent trials, which holds up near 0 and 1."""
+    z = _normal_bound(correct, total, confidence)
+    if not total:
+        return Interval(0.0, 1.0)
+    centre = (correct + z * z / 2) / (total + z * z)
+    margin = z * (correct * (total - correct) / total + z * z / 4) ** 0.5 / (total + z * z)
+    return Interval(
+        centre - margin if correct else 0.0, centre + margin if correct < total else 1.0
+    )
+
+
+def blocks_of(arrays: Sequence[Array]) -> Iterator[Array]:
+    """The arrays side by side, a few sentences at a time, so that resampling stays in cache."""
+    for start in range(0, len(arrays[0]), _BLOCK):
+        yield np.hstack([array[start : start + _BLOCK] for array in arrays])
+
+
+def columns_of(totals: Array, arrays: Sequence[Array]) -> list[Array]:
+    """Undoes the joining in `blocks_of`."""
+    return np.split(totals, np.cumsum([array.shape[1] for array in arrays])[:-1], axis=-1)
+
+
+def bootstrap(scores: Sequence[Score], resamples: int, seed: int) -> list[Array]:
+    """Each score on the same `resamples` draws of the sentences, with replacement."""
+    rng = np.random.default_rng(seed)
+    counts = [score.counts for score in scores]
+    totals = np.zeros((resamples, sum(array.shape[1] for array in counts)))
+    sentences_left = len(counts[0])
+    draws_left = np.full(resamples, sentences_left)
+    for block in blocks_of(counts):
+        size = len(block)
+        draws = rng.binomial(draws_left, size / sentences_left)
+        cells = np.repeat(np.arange(resamples) * size, draws)
+        cells += rng.integers(size, size=len(cells), dtype=np.uint8)
+        times = np.bincount(cells, minlength=resamples * size).reshape(resamples, size)
+        totals += times.astype(np.float64) @ block
+        draws_left, sentences_left = draws_left - draws, sentences_left - size
+    return [s.formula(own) for s, own in zip(scores, columns_of(totals, counts), strict=True)]
+
+
+def percentiles(samples: Array, value: float, sentences: int, confidence: float) -> Interval | None:
+    """The expanded percentile interval (Hesterberg 2015), or None if the data cannot give one.
+
+    Plain percentiles are too narrow on few sentences; this widens them as Student's t would.
+    """
+    from scipy.special import ndtr, stdtrit
+
+    if sentences < 2 or not len(samples := samples[~np.isnan(samples)]):
+        return None
+    bound = stdtrit(sentences - 1, (1 - confidence) / 2) * (sentences / (sentences - 1)) ** 0.5
+    low, high = np.quantile(samples, [ndtr(bound), ndtr(-bound)])
+    return Interval(min(float(low), value), max(float(high), value))
+
+
+def _bootstrap_interval(score: Score, samples: Array, confidence: float) -> Interval:
+    found = percentiles(samples, score.value, len(score.counts), confidence)
+    if found is None:
+        return Interval(0.0, 1.0 if score.is_rate else np.inf)
+    if score.is_sparse and found.low == found.high:
+        sentences = int(np.count_nonzero(score.counts[:, 1]))
+        return wilson_interval(score.value * sentences, sentences, confidence=confidence)
+    return found
+
+
+def intervals(
+    scores: Sequence[Score],
+    method: Method = "bootstrap",
+    *,
+    confidence: float = 0.95,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+) -> list[Interval]:
+    """An interval for each score. One that is not a proportion always gets the bootstrap's."""
+    check_settings(confidence, resamples)
+    formulas = {"bootstrap": None, "wald": wald_interval, "wilson": wilson_interval}
+    if method not in formulas:
+        raise ValueError(f"method is {method!r}; expected one of {', '.join(formulas)}")
+    found: dict[Score, Interval] = {}
+    by_size: dict[int, list[Score]] = {}
+    for score in scores:
+        if score.is_proportion and (formula := formulas[method]):
+            found[score] = formula(*score.counts.sum(0).tolist(), confidence=confidence)
+        else:
+            by_size.setdefault(len(score.counts), []).append(score)
+    for group in by_size.values():
+        for score, samples in zip(group, bootstrap(group, resamples, seed), strict=True):
+            found[score] = _bootstrap_interval(score, samples, confidence)
+    return [found[score] for score in scores]

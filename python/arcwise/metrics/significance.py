@@ -1,0 +1,172 @@
+"""Whether two systems differ: paired, two-sided tests over the same sentences."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple, TypeAlias, get_args
+
+import numpy as np
+
+from arcwise.metrics.score import (
+    Array,
+    Interval,
+    Score,
+    blocks_of,
+    bootstrap,
+    check_settings,
+    columns_of,
+    percentiles,
+)
+
+Test: TypeAlias = Literal["permutation", "bootstrap", "t-test", "mcnemar"]
+
+TEST_RESAMPLES = 10_000
+_ROUNDING = 1e-12
+
+
+class Comparison(NamedTuple):
+    """`difference` is b - a, and `ci` its bootstrap interval. `p_value` is after any correction."""
+
+    a: float
+    b: float
+    difference: float
+    ci: Interval
+    p_value: float
+    raw_p_value: float
+    test: Test
+
+
+def _share_as_extreme(samples: Array, observed: float) -> float:
+    """The observed case counts as one sample, so that p is never 0."""
+    extreme = np.count_nonzero(np.abs(samples) >= abs(observed) - _ROUNDING)
+    return (int(extreme) + 1) / (len(samples) + 1)
+
+
+def _permutation(pairs: Sequence[tuple[Score, Score]], resamples: int, seed: int) -> list[float]:
+    """Swaps the two systems' output on a random half of the sentences."""
+    rng = np.random.default_rng(seed)
+    gains = [b.counts - a.counts for a, b in pairs]
+    moved = np.zeros((resamples, sum(gain.shape[1] for gain in gains)))
+    for block in blocks_of(gains):
+        bits = rng.integers(256, size=(resamples, (len(block) + 7) // 8), dtype=np.uint8)
+        moved += np.unpackbits(bits, axis=1, count=len(block)).astype(np.float64) @ block
+    p_values = []
+    for (a, b), shifts in zip(pairs, columns_of(moved, gains), strict=True):
+        shifts = np.vstack([np.zeros_like(shifts[0]), shifts])
+        new_a, new_b = a.formula(a.counts.sum(0) + shifts), b.formula(b.counts.sum(0) - shifts)
+        differences = np.nan_to_num(new_b) - np.nan_to_num(new_a)
+        p_values.append(_share_as_extreme(differences[1:], differences[0]))
+    return p_values
+
+
+def _t_test(a: Score, b: Score) -> float:
+    from scipy.special import stdtr
+
+    gains = b.per_sentence() - a.per_sentence()
+    if len(gains := gains[~np.isnan(gains)]) < 2 or not gains.any():
+        return 1.0
+    error = gains.std(ddof=1) / len(gains) ** 0.5
+    return float(2 * stdtr(len(gains) - 1, -abs(gains.mean()) / error)) if error else 0.0
+
+
+def _mcnemar(a: Score, b: Score) -> float | None:
+    """The exact test on the items that just one system has right, if both have the same items."""
+    from scipy.special import bdtr
+
+    same_items = np.array_equal(a.counts[:, 1], b.counts[:, 1])
+    if not (a.is_proportion and b.is_proportion and same_items):
+        return None
+    if a.hits is not None and b.hits is not None:
+        right_a, right_b = a.hits, b.hits
+    elif a.counts[:, 1].max() <= 1:
+        right_a, right_b = a.counts[:, 0] > 0, b.counts[:, 0] > 0
+    else:
+        return None
+    only_a, only_b = int(np.sum(right_a & ~right_b)), int(np.sum(right_b & ~right_a))
+    return min(1.0, 2 * float(bdtr(min(only_a, only_b), only_a + only_b, 0.5)))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's step-down correction for making several tests at once."""
+    order = np.argsort(p_values)
+    scaled = np.asarray(p_values, float)[order] * np.arange(len(order), 0, -1)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.minimum(np.maximum.accumulate(scaled), 1)
+    return [float(p) for p in adjusted]
+
+
+def compare_all(
+    systems: Sequence[Mapping[str, Score]],
+    *,
+    test: Test = "permutation",
+    confidence: float = 0.95,
+    resamples: int = TEST_RESAMPLES,
+    seed: int = 0,
+) -> dict[tuple[int, int], dict[str, Comparison]]:
+    """Every pair of systems on every score that all have, with Holm's correction for each score.
+
+    Where McNemar's test does not apply, as to F1, the permutation test stands in.
+    """
+    check_settings(confidence, resamples)
+    if test not in get_args(Test):
+        raise ValueError(f"test is {test!r}; expected one of {', '.join(get_args(Test))}")
+    if len(systems) < 2:
+        raise ValueError(f"there are {len(systems)} systems; expected two or more")
+    if not (names := [name for name in systems[0] if all(name in other for other in systems)]):
+        raise ValueError("the systems have no score in common")
+    scores = [system[name] for system in systems for name in names]
+    if len(sizes := {len(score.counts) for score in scores}) > 1:
+        raise ValueError(
+            f"the scores cover {sorted(sizes)} sentences; a paired test needs the same"
+        )
+    size = sizes.pop()
+    samples = dict(zip(scores, bootstrap(scores, resamples, seed), strict=True))
+
+    def judge(a: Score, b: Score, permuted: float) -> Comparison:
+        difference, spread = (
+            b.value - a.value,
+            np.nan_to_num(samples[b]) - np.nan_to_num(samples[a]),
+        )
+        widest = 1.0 if a.is_rate else np.inf
+        ci = percentiles(spread, difference, size, confidence) or Interval(-widest, widest)
+        p, used = permuted, test
+        if test == "bootstrap":
+            p = _share_as_extreme(spread - difference, difference) if size > 1 else 1.0
+        elif test == "t-test":
+            p = _t_test(a, b)
+        elif test == "mcnemar" and (exact := _mcnemar(a, b)) is not None:
+            p = exact
+        else:
+            used = "permutation"
+        return Comparison(a.value, b.value, difference, ci, p, p, used)
+
+    results = {}
+    for i, j in itertools.combinations(range(len(systems)), 2):
+        pairs = [(systems[i][name], systems[j][name]) for name in names]
+        needed = test in ("permutation", "mcnemar")
+        permuted = _permutation(pairs, resamples, seed) if needed else [1.0] * len(pairs)
+        judged = (judge(*pair, p) for pair, p in zip(pairs, permuted, strict=True))
+        results[i, j] = dict(zip(names, judged, strict=True))
+    for name in names:
+        adjusted = holm([result[name].raw_p_value for result in results.values()])
+        for result, p in zip(results.values(), adjusted, strict=True):
+            result[name] = result[name]._replace(p_value=p)
+    return results
+
+
+def compare(
+    a: Score,
+    b: Score,
+    *,
+    test: Test = "permutation",
+    confidence: float = 0.95,
+    resamples: int = TEST_RESAMPLES,
+    seed: int = 0,
+) -> Comparison:
+    """Two systems' scores on the same sentences: b - a, its interval and its p-value."""
+    if not (isinstance(a, Score) and isinstance(b, Score)):
+        raise TypeError("a and b must be scores, such as result['LAS']; or use compare_all")
+    if test == "mcnemar" and _mcnemar(a, b) is None:
+        raise ValueError("McNemar's test needs an accuracy over the same items, which this is not")
+    systems = [{"": a}, {"": b}]
+    results = compare_all(systems, test=test, confidence=confidence, resamples=resamples, seed=seed)
+    return results[0, 1][""]
