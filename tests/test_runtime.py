@@ -177,4 +177,5 @@ def test_the_stubs_name_what_the_compiled_module_has():
     )
     names = {node.target.id for node in stubs.body if isinstance(node, ast.AnnAssign)}
     names |= {node.name for node in stubs.body if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+    names |= {path.stem for path in Path(arcwise.__file__).parent.glob("_core/*.pyi")}
     assert {name for name in names ^ set(dir(_core)) if not name.startswith("_")} == set()

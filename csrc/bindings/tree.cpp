@@ -78,12 +78,12 @@ py::object gradient(const py::tuple& given, py::handle given_weights, py::handle
   });
 }
 
-Array<bool> is_tree(py::handle given_heads, py::handle given_lengths, py::handle single_root,
-                    py::handle projective) {
-  const tree::Kind kind = read_kind(single_root, projective);
-  Argument heads = Argument::required("heads", given_heads, Holds::integers);
+// Takes the shared arguments with heads in place of the scores.
+Array<bool> is_tree(const py::tuple& given) {
+  const tree::Kind kind = read_kind(given[2], given[3]);
+  Argument heads = Argument::required("heads", given[0], Holds::integers);
   heads.expect("[batch, position]", {kAny, kAny});
-  const std::vector<Index> lengths = read_sentence_lengths(given_lengths, heads, heads[1]);
+  const std::vector<Index> lengths = read_sentence_lengths(given[1], heads, heads[1]);
   const Index size = heads[0], width = heads[1];
   Array<bool> out(size);
   without_gil([&, rows = heads.data<Index>(), answers = out.mutable_data()] {

@@ -6,7 +6,12 @@
 
 // A function in a shared header must leave no symbol in a per-ISA object: the linker would keep
 // one copy for all, and a CPU without that instruction set would die in it.
+// The same functions serve the GPU.
+#ifdef __CUDACC__
+#define ARCWISE_INLINE __host__ __device__ __forceinline__
+#else
 #define ARCWISE_INLINE [[gnu::always_inline]] inline
+#endif
 
 namespace arcwise {
 

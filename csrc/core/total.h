@@ -5,6 +5,14 @@
 
 namespace arcwise {
 
+ARCWISE_INLINE bool is_finite_number(double value) {
+#ifdef __CUDA_ARCH__
+  return isfinite(value);
+#else
+  return __builtin_isfinite(value);
+#endif
+}
+
 // Knuth's two-sum, on values shrunk so that a run of finfo(float64).min stays finite.
 class Total {
  public:
@@ -30,11 +38,11 @@ class Total {
 
   ARCWISE_INLINE double operator-(Total other) const {
     const double gap = high_ - other.high_;
-    return (__builtin_isfinite(gap) ? gap + (low_ - other.low_) : gap) / kShrink;
+    return (is_finite_number(gap) ? gap + (low_ - other.low_) : gap) / kShrink;
   }
 
   ARCWISE_INLINE double value() const { return (is_finite() ? high_ + low_ : high_) / kShrink; }
-  ARCWISE_INLINE bool is_finite() const { return __builtin_isfinite(high_); }
+  ARCWISE_INLINE bool is_finite() const { return is_finite_number(high_); }
 
  private:
   static constexpr double kShrink = 0x1p-32;

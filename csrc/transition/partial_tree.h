@@ -17,13 +17,17 @@ struct Node {
 struct PartialTree {
   Node* nodes;
 
-  Word head(Word word) const { return word < 0 ? -1 : nodes[word].head; }
-  Word left(Word word, int rank) const { return word < 0 ? -1 : nodes[word].left[rank]; }
-  Word right(Word word, int rank) const { return word < 0 ? -1 : nodes[word].right[rank]; }
-  bool has_head(Word word) const { return nodes[word].head >= 0; }
+  ARCWISE_INLINE Word head(Word word) const { return word < 0 ? -1 : nodes[word].head; }
+  ARCWISE_INLINE Word left(Word word, int rank) const {
+    return word < 0 ? -1 : nodes[word].left[rank];
+  }
+  ARCWISE_INLINE Word right(Word word, int rank) const {
+    return word < 0 ? -1 : nodes[word].right[rank];
+  }
+  ARCWISE_INLINE bool has_head(Word word) const { return nodes[word].head >= 0; }
 
   // With swaps, children arrive in any order.
-  void attach(Word head, Word dependent, Index label) {
+  ARCWISE_INLINE void attach(Word head, Word dependent, Index label) {
     nodes[dependent].head = head;
     nodes[dependent].label = static_cast<Word>(label);
     const bool is_left = dependent < head;
@@ -44,16 +48,17 @@ inline constexpr std::array kContextNames = {
     "s0.r1",    "s0.r2",    "s0.l1.l1", "s0.r1.r1", "s1.l1", "s1.l2", "s1.r1", "s1.r2",
     "s1.l1.l1", "s1.r1.r1", "b0.l1",    "b0.l2",    "s0.h",  "s0.h.h"};
 
-inline void write_context(const Configuration& c, PartialTree tree, Index* out) {
+ARCWISE_INLINE void write_context(const Configuration& c, PartialTree tree, Index* out) {
   for (Word i = 0; i < 3; ++i) *out++ = c.stack(i);
   for (Word i = 0; i < 3; ++i) *out++ = c.buffer(i);
-  for (const Word word : {c.stack(0), c.stack(1)}) {
-    for (const int rank : {0, 1}) *out++ = tree.left(word, rank);
-    for (const int rank : {0, 1}) *out++ = tree.right(word, rank);
+  for (Word i = 0; i < 2; ++i) {
+    const Word word = c.stack(i);
+    for (int rank = 0; rank < 2; ++rank) *out++ = tree.left(word, rank);
+    for (int rank = 0; rank < 2; ++rank) *out++ = tree.right(word, rank);
     *out++ = tree.left(tree.left(word, 0), 0);
     *out++ = tree.right(tree.right(word, 0), 0);
   }
-  for (const int rank : {0, 1}) *out++ = tree.left(c.buffer(0), rank);
+  for (int rank = 0; rank < 2; ++rank) *out++ = tree.left(c.buffer(0), rank);
   *out++ = tree.head(c.stack(0));
   *out++ = tree.head(tree.head(c.stack(0)));
 }

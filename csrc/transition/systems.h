@@ -15,9 +15,11 @@ enum class System { arc_standard, arc_eager, swap };
 enum Move { shift, reduce_or_swap, left_arc, right_arc };
 
 // Actions number the moves: 0, 1, and then 2 + 2 * label and 3 + 2 * label for the arcs.
-inline Move move_of(Index action) { return Move(action < 2 ? action : 2 + (action & 1)); }
-inline Index label_of(Index action) { return (action >> 1) - 1; }
-inline Index action_of(Move move, Index label) { return move + (move < left_arc ? 0 : 2 * label); }
+ARCWISE_INLINE Move move_of(Index action) { return Move(action < 2 ? action : 2 + (action & 1)); }
+ARCWISE_INLINE Index label_of(Index action) { return (action >> 1) - 1; }
+ARCWISE_INLINE Index action_of(Move move, Index label) {
+  return move + (move < left_arc ? 0 : 2 * label);
+}
 
 // The stack and the buffer share one array: the stack is words[0, depth) and the buffer is
 // words[next, length]. The arcs are kept apart, by whoever needs them.
@@ -26,34 +28,38 @@ struct Configuration {
   Word length, depth = 1, next = 1;
   Word unattached = 0;  // Arc-eager: the words on the stack that have no head yet.
 
-  Configuration(Word* storage, Word sentence_length) : words(storage), length(sentence_length) {
+  Configuration() = default;
+  ARCWISE_INLINE Configuration(Word* storage, Word sentence_length)
+      : words(storage), length(sentence_length) {
     for (Word word = 0; word <= length; ++word) words[word] = word;
   }
 
-  Word buffered() const { return length + 1 - next; }
-  Word stack(Word i) const { return i < depth ? words[depth - 1 - i] : -1; }
-  Word buffer(Word i) const { return i < buffered() ? words[next + i] : -1; }
-  Word& top() const { return words[depth - 1]; }
-  Word& second() const { return words[depth - 2]; }
-  Word front() const { return words[next]; }
-  void push() { words[depth++] = words[next++]; }
+  ARCWISE_INLINE Word buffered() const { return length + 1 - next; }
+  ARCWISE_INLINE Word stack(Word i) const { return i < depth ? words[depth - 1 - i] : -1; }
+  ARCWISE_INLINE Word buffer(Word i) const { return i < buffered() ? words[next + i] : -1; }
+  ARCWISE_INLINE Word& top() const { return words[depth - 1]; }
+  ARCWISE_INLINE Word& second() const { return words[depth - 2]; }
+  ARCWISE_INLINE Word front() const { return words[next]; }
+  ARCWISE_INLINE void push() { words[depth++] = words[next++]; }
 };
 
 // `Arcs` has attach(head, dependent, label) and has_head(word).
 
 // Nivre (2004). Arcs join the two top words. The root takes the last word left.
 struct ArcStandard {
-  static bool is_final(const Configuration& c) { return c.depth == 1 && c.buffered() == 0; }
+  ARCWISE_INLINE static bool is_final(const Configuration& c) {
+    return c.depth == 1 && c.buffered() == 0;
+  }
 
   template <class Arcs>
-  static bool permits(const Configuration& c, const Arcs&, Move move) {
+  ARCWISE_INLINE static bool permits(const Configuration& c, const Arcs&, Move move) {
     if (move == shift) return c.buffered() > 0;
     if (move == left_arc) return c.depth > 2;
     return move == right_arc && (c.depth > 2 || (c.depth == 2 && c.buffered() == 0));
   }
 
   template <class Arcs>
-  static void apply(Configuration& c, Arcs& arcs, Move move, Index label) {
+  ARCWISE_INLINE static void apply(Configuration& c, Arcs& arcs, Move move, Index label) {
     if (move == shift) return c.push();
     const Word head = move == left_arc ? c.top() : c.second();
     arcs.attach(head, c.top() + c.second() - head, label);
@@ -65,13 +71,13 @@ struct ArcStandard {
 // Nivre (2009). Arc-standard, and the second word may go back to the buffer, once for each pair.
 struct Swap : ArcStandard {
   template <class Arcs>
-  static bool permits(const Configuration& c, const Arcs& arcs, Move move) {
+  ARCWISE_INLINE static bool permits(const Configuration& c, const Arcs& arcs, Move move) {
     if (move == reduce_or_swap) return c.depth > 2 && c.second() < c.top();
     return ArcStandard::permits(c, arcs, move);
   }
 
   template <class Arcs>
-  static void apply(Configuration& c, Arcs& arcs, Move move, Index label) {
+  ARCWISE_INLINE static void apply(Configuration& c, Arcs& arcs, Move move, Index label) {
     if (move != reduce_or_swap) return ArcStandard::apply(c, arcs, move, label);
     const Word displaced = c.second();
     c.second() = c.top();
@@ -84,10 +90,10 @@ struct Swap : ArcStandard {
 // the root's child is never reduced, and the last word leaves the buffer only by a right arc, once
 // every word on the stack has a head.
 struct ArcEager {
-  static bool is_final(const Configuration& c) { return c.buffered() == 0; }
+  ARCWISE_INLINE static bool is_final(const Configuration& c) { return c.buffered() == 0; }
 
   template <class Arcs>
-  static bool permits(const Configuration& c, const Arcs& arcs, Move move) {
+  ARCWISE_INLINE static bool permits(const Configuration& c, const Arcs& arcs, Move move) {
     if (is_final(c)) return false;
     if (move == shift) return c.buffered() > 1;
     if (move == right_arc) return c.buffered() > 1 || c.unattached == 0;
@@ -96,7 +102,7 @@ struct ArcEager {
   }
 
   template <class Arcs>
-  static void apply(Configuration& c, Arcs& arcs, Move move, Index label) {
+  ARCWISE_INLINE static void apply(Configuration& c, Arcs& arcs, Move move, Index label) {
     if (move == left_arc) arcs.attach(c.front(), c.top(), label);
     if (move == right_arc) arcs.attach(c.top(), c.front(), label);
     c.unattached += (move == shift) - (move == left_arc);

@@ -1,22 +1,19 @@
-// Projective trees (Eisner, 1996), over any weight type. complete[h, e] is the span from h to e in
-// which all words descend from h; open[h, d] is the span under the arc from h to d. For i < j:
-//   open[i, j] = arc(i → j) × Σ_r complete[i, r] × complete[j, r + 1]       and so for open[j, i]
-//   complete[h, e] = Σ_r open[h, r] × complete[r, e]
+// Projective trees over any weight type. The recurrence is in spans.h.
 #include "core/k_best.h"
 #include "core/sampler.h"
 #include "tree/arc_weights.h"
+#include "tree/spans.h"
 
 namespace arcwise::tree {
 namespace {
 
 template <class W>
-class Eisner {
+class Eisner : Spans<Index> {
  public:
   Eisner(const ArcWeights<W>& arcs, Scratch& scratch)
-      : arcs_(arcs),
+      : Spans{arcs.step, (arcs.words + 1) * arcs.step, arcs.single_root},
+        arcs_(arcs),
         words_(arcs.words),
-        step_(arcs.step),
-        plane_((words_ + 1) * step_),
         chart_(arcs.template matrix<W>(scratch, 3)) {
     for (Index word = 0; word <= words_; ++word) set_complete(word, word, weight_of<W>(0));
     for (Index width = 1; width <= words_; ++width) {
@@ -62,7 +59,7 @@ class Eisner {
   template <class T>
   void write_marginals(T* out, Index out_step, double weight, Scratch& scratch) const {
     Flow<W>* flows = arcs_.template matrix<Flow<W>>(scratch, 3);
-    const auto pass_down = [&](Flow<W> flow, Split split) {
+    const auto pass_down = [&](Flow<W> flow, Split<Index> split) {
       if (value_of(flow) > double{std::numeric_limits<T>::min()}) {
         distribute(ways(split), flow, flows + split.a, flows + split.b);
       }
@@ -115,26 +112,9 @@ class Eisner {
   }
 
  private:
-  // Where the two runs of factors start. Complete spans are stored twice, to make both contiguous.
-  struct Split {
-    Index a, b, count;
-  };
-
-  Index complete(Index head, Index end) const { return head * step_ + end; }
-  Index by_end(Index head, Index end) const { return plane_ + end * step_ + head; }
-  Index open(Index head, Index child) const { return 2 * plane_ + head * step_ + child; }
-
-  // A single root has no other child between itself and this one.
-  Split under_arc(Index i, Index j) const {
-    return {complete(i, i), complete(j, i + 1), i == 0 && arcs_.single_root ? 1 : j - i};
+  Ways<W> ways(Split<Index> split) const {
+    return {chart_ + split.a, chart_ + split.b, split.count};
   }
-
-  Split last_arc(Index head, Index end) const {
-    const Index first = head < end ? head + 1 : end;
-    return {open(head, first), by_end(first, end), head < end ? end - head : head - end};
-  }
-
-  Ways<W> ways(Split split) const { return {chart_ + split.a, chart_ + split.b, split.count}; }
 
   void set_complete(Index head, Index end, W weight) {
     chart_[complete(head, end)] = chart_[by_end(head, end)] = noted(weight, weight);
@@ -149,7 +129,7 @@ class Eisner {
   }
 
   const ArcWeights<W>& arcs_;
-  const Index words_, step_, plane_;
+  const Index words_;
   W* const chart_;
   double least_ = 1, most_ = 1;
 };

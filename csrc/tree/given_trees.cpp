@@ -1,7 +1,8 @@
 // Functions of given trees.
 #include "core/errors.h"
 #include "core/isa.h"
-#include "tree/tree.h"
+#include "core/scratch.h"
+#include "tree/is_tree.h"
 
 namespace arcwise::tree {
 namespace {
@@ -19,6 +20,11 @@ void for_each_arc(Index item, const Index* heads, Index words, const Visit& visi
 }
 
 }  // namespace
+
+bool is_tree(const Index* heads, Index words, Kind kind) {
+  Scratch scratch;
+  return is_tree(heads, words, kind, scratch.take<Subtree>(words + 1));
+}
 
 template <class T>
 void score(const Batch<T>& batch, const Index* heads, Total* out) {

@@ -20,6 +20,7 @@ struct Arcs {
   Index step, words;
 
   ARCWISE_INLINE const T* into(Index dependent) const { return scores + dependent * step; }
+  ARCWISE_INLINE T operator()(Index dependent, Index head) const { return into(dependent)[head]; }
 
   Total score(const Index* heads) const {
     Total total;

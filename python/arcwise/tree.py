@@ -144,4 +144,4 @@ def is_tree(
     projective: bool = False,
 ) -> Bools:
     """Whether each row of `heads` is a tree of that kind, [B]. A head out of range gives False."""
-    return kernels_for(heads).tree_is_tree(heads, lengths, single_root, projective)
+    return kernels_for(heads).tree_is_tree((heads, lengths, single_root, projective))

@@ -3,10 +3,9 @@
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from arcwise import _core
-from arcwise._torch.distributions import Family
+from arcwise._torch.distributions import Family, Given
 from arcwise._torch.operators import define
 from arcwise._torch.tensors import as_tensor
 
@@ -16,7 +15,7 @@ FAMILY = Family(
 
 _is_tree = define(
     "tree_is_tree",
-    lambda given: _core.tree_is_tree(*given),
+    _core.tree_is_tree,
     ["Tensor heads", *FAMILY.shared[1:]],
     [],
     1,
@@ -24,5 +23,6 @@ _is_tree = define(
 )
 
 
-def is_tree(heads: Tensor, lengths: Any, single_root: bool, projective: bool) -> Any:
+def is_tree(given: Given) -> Any:
+    heads, lengths, single_root, projective = given
     return _is_tree(heads, as_tensor("lengths", lengths), single_root, projective)

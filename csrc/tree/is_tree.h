@@ -1,16 +1,16 @@
-#include "core/scratch.h"
+#pragma once
+
 #include "tree/tree.h"
 
 namespace arcwise::tree {
 
+struct Subtree {
+  Index head, children_left, size, first, last;
+};
+
 // Removes leaves until none is left; a cycle never loses its last child. A tree is projective when
-// the words below each word fill a span.
-bool is_tree(const Index* heads, Index words, Kind kind) {
-  struct Subtree {
-    Index head, children_left, size, first, last;
-  };
-  Scratch scratch;
-  Subtree* below = scratch.take<Subtree>(words + 1);
+// the words below each word fill a span. `below` is room for words + 1.
+ARCWISE_INLINE bool is_tree(const Index* heads, Index words, Kind kind, Subtree* below) {
   below[0] = {0, 0, 1, 0, 0};
   for (Index word = 1; word <= words; ++word) below[word] = {heads[word], 0, 1, word, word};
   for (Index word = 1; word <= words; ++word) {
