@@ -1,5 +1,9 @@
 """Arguments and options that several commands share."""
 
+import os
+import sys
+from collections.abc import Iterable
+
 import click
 
 # Files are not checked here: opening them gives a one-line error.
@@ -7,15 +11,17 @@ INPUT = click.Path(allow_dash=True, readable=False)
 OUTPUT = click.Path(allow_dash=True, readable=False)
 
 
-def _known_encoding(_context: click.Context, _option: click.Parameter, name: str) -> str:
+def known_encoding(
+    _context: click.Context, _option: click.Parameter, name: str | None
+) -> str | None:
     try:
-        "a".encode(name)
+        "a".encode(name or "utf-8")
     except LookupError:
         raise click.BadParameter(f"{name!r} is not a text encoding") from None
     return name
 
 
-def _from_zero(_context: click.Context, _option: click.Parameter, column: int | None) -> int | None:
+def from_zero(_context: click.Context, _option: click.Parameter, column: int | None) -> int | None:
     if column == 0:
         raise click.BadParameter("columns count from 1, or from -1 at the end")
     return column - 1 if column is not None and column > 0 else column
@@ -26,7 +32,7 @@ encoding = click.option(
     default="utf-8",
     show_default=True,
     metavar="NAME",
-    callback=_known_encoding,
+    callback=known_encoding,
     help="The encoding of the input, such as latin-1.",
 )
 # A command receives these two counted from 0, as `formats.read_columns` takes them.
@@ -34,7 +40,7 @@ token_column = click.option(
     "--token-column",
     type=int,
     metavar="N",
-    callback=_from_zero,
+    callback=from_zero,
     help="Tag columns: where the tokens are, from 1.  [default: the first, after any numbering]",
 )
 tag_column = click.option(
@@ -42,6 +48,33 @@ tag_column = click.option(
     "--column",
     type=int,
     metavar="N",
-    callback=_from_zero,
+    callback=from_zero,
     help="Tag columns: where the tags are, from 1, or from -1 at the end.  [default: the last]",
 )
+seed = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    show_default=True,
+    metavar="N",
+    help="Of the random draws.",
+)
+text = click.option(
+    "--text",
+    type=INPUT,
+    multiple=True,
+    metavar="FILE",
+    help="Links: their words, as 'source ||| target' lines; or give it twice, for two files.",
+)
+
+
+def refuse_overwriting(output: str | None, inputs: Iterable[str | None]) -> None:
+    files = [path for path in inputs if path and path != "-" and os.path.isfile(path)]
+    if output and os.path.isfile(output) and any(os.path.samefile(output, f) for f in files):
+        raise ValueError(f"{output} is an input; choose another name for the output")
+
+
+def print_text(text: str) -> None:
+    """Spells out what the terminal's encoding lacks."""
+    codec = getattr(sys.stdout, "encoding", None) or "utf-8"
+    click.echo(text.encode(codec, "backslashreplace").decode(codec))

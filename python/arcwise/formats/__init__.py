@@ -1,5 +1,6 @@
 """Streaming readers and writers. Every path may be gzipped, or "-" for a standard stream."""
 
+from arcwise.formats.brackets import Tree, read_brackets, write_brackets
 from arcwise.formats.columns import Layout, TaggedSentence, read_columns, write_columns
 from arcwise.formats.conllu import (
     NO_HEAD,
@@ -20,6 +21,10 @@ from arcwise.formats.files import (
     read_blocks,
     read_lines,
 )
+from arcwise.formats.jsonl import read_jsonl, write_jsonl
+from arcwise.formats.links import Links, read_links, read_wa, write_links, write_wa
+from arcwise.formats.parallel import SentencePair, read_parallel, write_parallel
+from arcwise.formats.split import assign_parts, split_files
 
 __all__ = [
     "NO_HEAD",
@@ -27,19 +32,34 @@ __all__ = [
     "Format",
     "FormatError",
     "Layout",
+    "Links",
     "Multiword",
     "Sentence",
+    "SentencePair",
     "TaggedSentence",
+    "Tree",
+    "assign_parts",
     "detect_format",
     "open_binary_output",
     "open_output",
     "read_blocks",
+    "read_brackets",
     "read_columns",
     "read_conllu",
     "read_conllx",
+    "read_jsonl",
     "read_lines",
+    "read_links",
+    "read_parallel",
+    "read_wa",
+    "split_files",
     "tree_fault",
+    "write_brackets",
     "write_columns",
     "write_conllu",
     "write_conllx",
+    "write_jsonl",
+    "write_links",
+    "write_parallel",
+    "write_wa",
 ]

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from arcwise.formats._notebook import Drawable
 from arcwise.formats.files import FilePath, FormatError, open_output, quote, read_blocks
 
 SPAN_TAG = re.compile(r"O|[BIESLU](-.+)?")
@@ -25,7 +26,7 @@ class Layout(NamedTuple):
 
 
 @dataclass(slots=True)
-class TaggedSentence:
+class TaggedSentence(Drawable):
     """`rows` holds every column of each token's line, and may be left out.
 
     `preamble` is the comments and `-DOCSTART-` lines before the tokens, with "" for a blank line;

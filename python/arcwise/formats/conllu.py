@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from arcwise.formats._notebook import Drawable
 from arcwise.formats.files import FilePath, FormatError, open_output, quote, read_blocks
 
 NO_HEAD = -1
@@ -29,7 +30,7 @@ class Multiword(NamedTuple):
 
 
 @dataclass(slots=True)
-class Sentence:
+class Sentence(Drawable):
     """One list per column, with an item for each word. Columns left out are filled with `_`.
 
     `heads` counts words from 1, with 0 for the root and -1 for `_`. `comments` are whole lines.

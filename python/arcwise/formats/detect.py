@@ -1,11 +1,9 @@
 """Which format a file is in."""
 
-import os
 import re
-from contextlib import closing
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
-from arcwise.formats.files import FilePath, extension, read_lines
+from arcwise.formats.files import FilePath, extension, peek_lines
 
 Format: TypeAlias = Literal[
     "conllu", "conllx", "columns", "links", "wa", "brackets", "parallel", "jsonl", "text"
@@ -23,14 +21,9 @@ _EXTENSIONS: dict[Format, str] = {
 }
 _TREEBANK_LINE = re.compile(r"[0-9.-]+(\t[^\t]*){5}\t([0-9]+|_)\t[^\t]*((\t[^\t]*){2})?")
 _LINKS_LINE = re.compile(r"\s*([0-9]+[-p?][0-9]+(\s+|$))+")
+_WA_LINE = re.compile(r"\s*([0-9]+\s+){3}[SP](\s+[0-9.]+)?\s*")
 _TREE_START = re.compile(r"\s*\(\s*[^\s()]*\s*\(")
 _SAMPLE_LINES = 200
-
-
-def _opening(path: FilePath, encoding: str) -> list[str]:
-    lines: Any = read_lines(path, encoding=encoding)
-    with closing(lines):
-        return [line for _, (_, line) in zip(range(_SAMPLE_LINES), lines, strict=False)]
 
 
 def _has_columns(lines: list[str], filled: list[str]) -> bool:
@@ -47,15 +40,13 @@ def _has_columns(lines: list[str], filled: list[str]) -> bool:
 def detect_format(path: FilePath, *, encoding: str = "utf-8") -> Format | None:
     """The format that the extension names, or else the one that the first lines show.
 
-    `.conll`, `.txt` and `.tsv` name several. A pipe cannot be looked into, and gives None.
+    `.conll` and `.txt` name several. A pipe loses nothing by this. An empty file gives None.
     """
     suffix = extension(path)
     for name, suffixes in _EXTENSIONS.items():
         if suffix in suffixes.split():
             return name
-    if path == "-" or (os.path.exists(path) and not os.path.isfile(path)):
-        return None
-    lines = _opening(path, encoding)
+    lines = peek_lines(path, _SAMPLE_LINES, encoding=encoding)
     if not (filled := [line for line in lines if line.strip() and line[0] != "#"]):
         return "columns" if suffix == ".conll" else None
     if _TREEBANK_LINE.fullmatch(filled[0]):
@@ -67,6 +58,8 @@ def detect_format(path: FilePath, *, encoding: str = "utf-8") -> Format | None:
         return "brackets"
     if all(map(_LINKS_LINE.fullmatch, filled)):
         return "links"
+    if all(map(_WA_LINE.fullmatch, filled)):
+        return "wa"
     if filled[0].lstrip().startswith('{"'):
         return "jsonl"
     if "|||" in filled[0]:

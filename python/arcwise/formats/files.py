@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import itertools
 import os
 import re
 import secrets
@@ -18,6 +19,7 @@ FilePath: TypeAlias = str | os.PathLike[str]
 
 _CHUNK_BYTES = 1 << 18
 _BLANK_LINES = re.compile(r"\n((?:[ \t]*\n)+)")
+_PEEKED: dict[object, Iterator[str]] = {}
 
 
 class FormatError(ValueError):
@@ -47,7 +49,7 @@ def extension(path: FilePath) -> str:
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix
 
 
-def _chunks(path: FilePath, encoding: str) -> Iterator[str]:
+def _decoded(path: FilePath, encoding: str) -> Iterator[str]:
     """The text in pieces, with every line end as LF and no byte-order mark."""
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), True)
     line, at_start = 1, True
@@ -77,6 +79,26 @@ def _chunks(path: FilePath, encoding: str) -> Iterator[str]:
             if not data:
                 return
             line += text.count("\n")
+
+
+def _pipe_key(path: FilePath) -> object:
+    return sys.stdin if path == "-" else os.fspath(path)
+
+
+def _chunks(path: FilePath, encoding: str) -> Iterator[str]:
+    return _PEEKED.pop(_pipe_key(path), None) or _decoded(path, encoding)
+
+
+def peek_lines(path: FilePath, count: int, *, encoding: str = "utf-8") -> list[str]:
+    """The first lines. What this takes from a pipe is kept for whatever reads that pipe next."""
+    chunks, seen, lines = _chunks(path, encoding), [], 0
+    for chunk in chunks:
+        seen.append(chunk)
+        if (lines := lines + chunk.count("\n")) >= count:
+            break
+    if path == "-" or not os.path.isfile(path):
+        _PEEKED[_pipe_key(path)] = itertools.chain(seen, chunks)
+    return "".join(seen).removesuffix("\n").split("\n", count)[:count]
 
 
 def _whole_lines(path: FilePath, encoding: str) -> Iterator[str]:

@@ -1,7 +1,10 @@
 """Scores with intervals, and paired tests between systems."""
 
+from arcwise.metrics.alignment import alignment_scores
 from arcwise.metrics.dependencies import attachment_scores, treebank_scores
 from arcwise.metrics.evaluation import Breakdown, Category, Confusion, Evaluation
+from arcwise.metrics.files import evaluate_files
+from arcwise.metrics.parseval import EvalbParameters, parseval_scores
 from arcwise.metrics.score import (
     Interval,
     Score,
@@ -13,25 +16,31 @@ from arcwise.metrics.score import (
 )
 from arcwise.metrics.significance import Comparison, compare, compare_all, holm
 from arcwise.metrics.tags import marks_spans, span_scores, tag_scores
+from arcwise.metrics.text import text_scores
 
 __all__ = [
     "Breakdown",
     "Category",
     "Comparison",
     "Confusion",
+    "EvalbParameters",
     "Evaluation",
     "Interval",
     "Score",
     "Summary",
+    "alignment_scores",
     "attachment_scores",
     "compare",
     "compare_all",
+    "evaluate_files",
     "holm",
     "intervals",
     "marks_spans",
+    "parseval_scores",
     "proportion",
     "span_scores",
     "tag_scores",
+    "text_scores",
     "treebank_scores",
     "wald_interval",
     "wilson_interval",

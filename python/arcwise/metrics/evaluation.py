@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arcwise.metrics.score import Array, Score, f_score, proportion
+from arcwise.metrics.score import Array, Score, f_score, proportion, ratio
 
 _MOST_GROUPS, _FEWEST_GROUPS, _MOST_CELLS = 2048, 64, 1 << 19
 _MOST_CONFUSIONS = 20
@@ -137,6 +137,20 @@ def tally(sentence: Array, sentences: int, chosen: Array | None = None) -> Array
     return np.bincount(sentence if chosen is None else sentence[chosen], minlength=sentences)
 
 
+def _harmonic_mean(totals: Array) -> Array:
+    found, gold, right, system = np.moveaxis(totals, -1, 0)
+    mean = ratio(np.stack([2 * found * right, found * system + right * gold], -1))
+    return np.where(gold + system > 0, np.nan_to_num(mean), np.nan)
+
+
+def _f1(found: Array, gold: Array, right: Array, system: Array) -> Score:
+    """An item can be right yet lie in another category on the other side, or be only possible."""
+    if np.array_equal(found, right):
+        return f_score(found, gold, system, is_sparse=True)
+    counts = np.column_stack([found, gold, right, system]).astype(np.float64)
+    return Score(counts, _harmonic_mean, is_sparse=True)
+
+
 def break_down(
     measure: str,
     names: Sequence[Any],
@@ -170,7 +184,7 @@ def break_down(
             int((in_gold[c] - found[c]).sum()),
             proportion(right[c], in_system[c], is_sparse=True),
             proportion(found[c], in_gold[c], is_sparse=True),
-            f_score((found[c] + right[c]) / 2, in_gold[c], in_system[c], is_sparse=True),
+            _f1(found[c], in_gold[c], right[c], in_system[c]),
         )
         for c, name in enumerate(names)
         if in_gold[c].any() or in_system[c].any()

@@ -12,6 +12,7 @@ from arcwise.formats.columns import SPAN_TAG
 from arcwise.metrics.evaluation import (
     Analysis,
     Evaluation,
+    Example,
     ItemError,
     Items,
     Vocabulary,
@@ -60,8 +61,15 @@ def tag_scores(gold: Any, system: Any) -> Evaluation:
         }
         return Analysis(breakdowns, {"tag": commonest_confusions(names, wanted, given)})
 
+    def example(index: int) -> Example:
+        a, b = gold[index], system[index]
+        differ = {position for position in range(len(a)) if a[position] != b[position]}
+        return Example(a, b, differ, differ)
+
     accuracy = proportion(tally(sentence, size, hits), lengths, hits=hits)
-    return Evaluation({"accuracy": accuracy}, "accuracy", tally(sentence, size, ~hits), analyse)
+    return Evaluation(
+        {"accuracy": accuracy}, "accuracy", tally(sentence, size, ~hits), analyse, example
+    )
 
 
 def marks_spans(tags: Sequence[Sequence[str]]) -> bool:
@@ -157,13 +165,17 @@ def span_scores(
         confusions = commonest_confusions(list(names), codes[:, 0], codes[:, 1])
         return Analysis(breakdowns, {"span type": confusions, **tags.confusions})
 
+    def example(index: int) -> Example:
+        a, b = wanted[index], given[index]
+        return Example(gold[index], system[index], a - b, b - a)
+
     scores = {
         "accuracy": tags["accuracy"],
         "precision": proportion(right, in_system),
         "recall": proportion(right, in_gold, hits=sides[0].is_right),
         "F1": f_score(right, in_gold, in_system),
     }
-    result = Evaluation(scores, "F1", in_gold + in_system - 2 * right, analyse)
+    result = Evaluation(scores, "F1", in_gold + in_system - 2 * right, analyse, example)
     result.settings = {"mode": mode, "scheme": gold_scheme}
     if system_scheme != gold_scheme:
         result.notes.append(f"The system's tags are {system_scheme}, so accuracy means little.")

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from arcwise.formats import NO_HEAD, Sentence
+from arcwise.formats import NO_HEAD, Sentence, tree_fault
 from arcwise.metrics.evaluation import Vocabulary, sentence_of_each
 from arcwise.metrics.score import Array
 
@@ -70,6 +70,20 @@ class Treebank:
 
     def words_of(self, sentence: int) -> slice:
         return slice(int(self.first[sentence]), int(self.first[sentence] + self.lengths[sentence]))
+
+    def tree_fault(self, single_root: bool) -> tuple[int, int, str] | None:
+        """The sentence and position of the first cycle or second root, and what is wrong."""
+        ancestor = np.append(np.where(self.parent < 0, -1, self.parent), np.int32(-1))
+        for _ in range(int(self.lengths.max()).bit_length()):
+            ancestor = ancestor[ancestor]
+        is_faulty = np.bincount(self.sentence[self.heads == 0], minlength=len(self.lengths)) > 1
+        is_faulty &= single_root
+        is_faulty[self.sentence[ancestor[:-1] >= 0]] = True
+        if not is_faulty.any():
+            return None
+        sentence = int(is_faulty.argmax())
+        fault = tree_fault(self.heads[self.words_of(sentence)].tolist(), single_root=single_root)
+        return fault and (sentence, *fault)
 
     def excerpt(self, words: slice) -> Sentence:
         """These words as a sentence. One whose head lies outside them gets none."""

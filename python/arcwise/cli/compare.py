@@ -1,0 +1,52 @@
+from typing import Any, get_args
+
+import click
+
+from arcwise import report
+from arcwise.cli import options, scoring
+from arcwise.formats.files import place
+from arcwise.metrics.significance import TEST_RESAMPLES, Test
+
+
+@click.command("compare")
+@click.argument("gold", type=options.INPUT)
+@click.argument("a", type=options.INPUT)
+@click.argument("others", metavar="B [C]...", nargs=-1, required=True, type=options.INPUT)
+@click.option(
+    "--test",
+    type=click.Choice(get_args(Test)),
+    default="permutation",
+    show_default=True,
+    help="All are paired and two-sided.",
+)
+@scoring.resamples_option(TEST_RESAMPLES)
+@scoring.scoring_options
+def command(
+    gold: str,
+    a: str,
+    others: tuple[str, ...],
+    test: Test,
+    resamples: int,
+    as_json: bool,
+    details: bool,
+    html: str | None,
+    worst: int,
+    confidence: float,
+    seed: int,
+    **settings: Any,
+) -> None:
+    """Tell whether systems really differ, and where.
+
+    With more than two, every pair is tested, and p-values get Holm's correction.
+
+    \b
+    Example:
+      arcwise compare gold.conllu old.conllu new.conllu --html report.html
+    """
+    results = scoring.evaluate(gold, [a, *others], html, settings)
+    names = [place(path) for path in (a, *others)]
+    data = report.summarize_comparison(
+        results, names=names, test=test, confidence=confidence, resamples=resamples, seed=seed
+    )
+    text = report.to_json(data) if as_json else report.comparison_text(data, details=details)
+    scoring.deliver(text, html, lambda: report.comparison_page(results, data, worst=worst))

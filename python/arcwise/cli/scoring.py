@@ -1,0 +1,164 @@
+"""What `eval` and `compare` share."""
+
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import click
+
+from arcwise.cli import options
+from arcwise.formats import FilePath, open_output
+from arcwise.formats.files import place
+from arcwise.metrics import Evaluation, evaluate_files
+from arcwise.metrics.tasks import TASKS
+from arcwise.metrics.text import TOKENIZERS
+from arcwise.report.pages import WORST
+
+_BASE = click.IntRange(0, 1)
+_OPTIONS = [
+    click.option(
+        "--task",
+        type=click.Choice(list(TASKS)),
+        help="By default the gold file's extension, or its content, decides.",
+    ),
+    click.option("--json", "as_json", is_flag=True, help="Print JSON, with rates from 0 to 1."),
+    click.option("--details", is_flag=True, help="Print every breakdown, whole."),
+    click.option(
+        "--html",
+        type=options.OUTPUT,
+        metavar="FILE",
+        help="Also write a page with charts and pictures.",
+    ),
+    click.option(
+        "--worst",
+        type=click.IntRange(0),
+        default=WORST,
+        show_default=True,
+        metavar="N",
+        help="How many sentences the page draws.",
+    ),
+    click.option(
+        "--confidence",
+        type=click.FloatRange(0, 1, min_open=True, max_open=True),
+        default=0.95,
+        show_default=True,
+        metavar="LEVEL",
+        help="Of intervals and verdicts.",
+    ),
+    options.seed,
+    click.option(
+        "--train",
+        type=options.INPUT,
+        multiple=True,
+        metavar="FILE",
+        help="Report gold sentences that also occur in this file. May be repeated.",
+    ),
+    click.option(
+        "--train-encoding",
+        metavar="NAME",
+        callback=options.known_encoding,
+        help="Its encoding, if that differs.",
+    ),
+    options.encoding,
+    click.option(
+        "--punctuation/--no-punctuation",
+        default=True,
+        help="Treebanks: whether punctuation counts in attachment scores.  [default: it does]",
+    ),
+    click.option("--subtypes", is_flag=True, help="Treebanks: tell nmod:poss from nmod."),
+    click.option(
+        "--allow-non-trees",
+        is_flag=True,
+        help="Treebanks: score sentences with cycles or several roots.",
+    ),
+    options.token_column,
+    options.tag_column,
+    click.option(
+        "--system-column",
+        type=int,
+        metavar="N",
+        callback=options.from_zero,
+        help="Tag columns: where the system's tags are, if that differs.",
+    ),
+    click.option(
+        "--spans",
+        "--mode",
+        type=click.Choice(["conlleval", "strict", "off"]),
+        help="Tag columns: how spans are read.  [default: conlleval if the tags mark spans]",
+    ),
+    click.option(
+        "--scheme",
+        metavar="NAME",
+        help="Tag columns: BIO, IOB1, BIOES or BILOU.  [default: as the tags show]",
+    ),
+    click.option(
+        "--gold-base",
+        type=_BASE,
+        metavar="0|1",
+        help="Links: the position of the first word in the gold file.",
+    ),
+    click.option(
+        "--system-base", type=_BASE, metavar="0|1", help="Links: the same in system files."
+    ),
+    options.text,
+    click.option(
+        "--params",
+        "--prm",
+        type=options.INPUT,
+        metavar="FILE",
+        help="Brackets: an EVALB parameter file.",
+    ),
+    click.option(
+        "--max-length",
+        type=click.IntRange(1),
+        metavar="N",
+        help="Brackets: score only sentences of at most N words.",
+    ),
+    click.option(
+        "--tokenizer",
+        type=click.Choice(TOKENIZERS),
+        help="Text: for BLEU and NIST.  [default: as the script needs]",
+    ),
+    click.option("--stem", is_flag=True, help="Text: stem English words for ROUGE."),
+]
+
+
+def scoring_options(function: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_OPTIONS):
+        function = option(function)
+    return function
+
+
+def resamples_option(default: int) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option(
+        "--resamples",
+        type=click.IntRange(1, 100_000),
+        default=default,
+        show_default=True,
+        metavar="N",
+        help="How many random draws to make.",
+    )
+
+
+def _progress(items: Iterable[Any], path: FilePath) -> Iterable[Any]:
+    if not sys.stderr.isatty():
+        return items
+    from tqdm import tqdm
+
+    return tqdm(items, desc=place(path), unit=" sentences", delay=1, leave=False)
+
+
+def evaluate(
+    gold: str, systems: Sequence[str], html: str | None, settings: dict[str, Any]
+) -> list[Evaluation]:
+    inputs = [gold, *systems, *settings["train"], *settings["text"], settings["params"]]
+    options.refuse_overwriting(html, inputs)
+    return evaluate_files(gold, *systems, progress=_progress, **settings)
+
+
+def deliver(text: str, html: str | None, page: Callable[[], str]) -> None:
+    if html != "-":
+        options.print_text(text)
+    if html is not None:
+        with open_output(html) as file:
+            file.write(page())

@@ -1,0 +1,101 @@
+"""Bracketed phrase-structure trees, as in the Penn Treebank."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from arcwise.formats._notebook import Drawable
+from arcwise.formats.files import FilePath, FormatError, open_output, quote, read_lines
+from arcwise.schemes import Span
+
+_TOKEN = re.compile(r"[()]|[^() \t\n]+")
+
+
+@dataclass(slots=True)
+class Tree(Drawable):
+    """Words with their tags, and the phrases above the tags, each before those inside it."""
+
+    words: list[str] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
+    phrases: list[Span] = field(default_factory=list)
+    line: int = field(default=0, compare=False)
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @classmethod
+    def from_string(cls, text: str) -> "Tree":
+        """The tree in `text`, such as `(NP (DT the) (NN boat))`. Blank text has no words."""
+        tokens = [
+            (n, t) for n, line in enumerate(text.splitlines(), 1) for t in _TOKEN.findall(line)
+        ]
+        return _parse("<string>", tokens) if tokens else cls()
+
+    def to_string(self) -> str:
+        if bad := [t for t in (*self.words, *self.tags) if t in "()" or not _TOKEN.fullmatch(t)]:
+            raise ValueError(f"a bracketed tree cannot hold {bad[0]!r}; write ( as -LRB-")
+        leaves = [f"({tag} {word})" for tag, word in zip(self.tags, self.words, strict=True)]
+        for start, end, label in reversed(self.phrases):
+            leaves[start] = f"({label} {leaves[start]}"
+            leaves[end - 1] += ")"
+        return " ".join(leaves)
+
+
+def _parse(path: FilePath, numbered: list[tuple[int, str]]) -> Tree:
+    tree = Tree(line=numbered[0][0])
+    tokens = [token for _, token in numbered] + [")"] * 3
+    phrases: list[Span] = []
+    unclosed: list[int] = []
+    at = 0
+    while at < len(numbered):
+        token, label, word, after = tokens[at : at + 4]
+        if token == ")":
+            if not unclosed:
+                raise FormatError(path, numbered[at][0], "a ) closes nothing")
+            index = unclosed.pop()
+            phrases[index] = phrases[index]._replace(end=len(tree))
+            at += 1
+        elif token != "(":
+            cause = f"{quote(token)} stands outside a (TAG word) pair"
+            raise FormatError(path, numbered[at][0], cause)
+        elif label in "()" or word in "()" or after != ")" or at + 3 >= len(numbered):
+            unclosed.append(len(phrases))
+            phrases.append(Span(len(tree), len(tree), "" if label in "()" else label))
+            at += 1 if label in "()" else 2
+        else:
+            tree.tags.append(label)
+            tree.words.append(word)
+            at += 4
+    if unclosed:
+        raise FormatError(path, tree.line, "a ( in the tree that begins here is never closed")
+    tree.phrases = [phrase for phrase in phrases if phrase.start < phrase.end]
+    return tree
+
+
+def tree_lines(path: FilePath, encoding: str) -> Iterator[list[tuple[int, str]]]:
+    """The numbered lines of each tree. A tree ends with the first line that closes all brackets."""
+    lines, depth = [], 0
+    for number, line in read_lines(path, encoding=encoding):
+        lines.append((number, line))
+        if (depth := depth + line.count("(") - line.count(")")) <= 0:
+            yield lines
+            lines, depth = [], 0
+    if lines:
+        raise FormatError(path, lines[0][0], "a ( in the tree that begins here is never closed")
+
+
+def parse_tree(path: FilePath, lines: list[tuple[int, str]]) -> Tree | None:
+    tokens = [(number, token) for number, line in lines for token in _TOKEN.findall(line)]
+    return _parse(path, tokens) if tokens else None
+
+
+def read_brackets(path: FilePath, *, encoding: str = "utf-8") -> Iterator[Tree]:
+    """Trees on one line each or on several. A failed parse, `(())`, is a tree with no words."""
+    trees = (parse_tree(path, lines) for lines in tree_lines(path, encoding))
+    return (tree for tree in trees if tree is not None)
+
+
+def write_brackets(path: FilePath, trees: Iterable[Tree], *, encoding: str = "utf-8") -> None:
+    with open_output(path, encoding=encoding) as file:
+        for tree in trees:
+            file.write((tree.to_string() or "(())") + "\n")

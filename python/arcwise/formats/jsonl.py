@@ -1,0 +1,44 @@
+"""JSON lines: one object a line."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from arcwise.formats.files import FilePath, FormatError, open_output, quote, read_lines
+
+
+def parse_object(path: FilePath, number: int, line: str) -> dict[str, Any]:
+    try:
+        value = json.loads(line)
+    except json.JSONDecodeError as error:
+        raise FormatError(path, number, f"not JSON: {error.msg} (column {error.colno})") from None
+    except (ValueError, RecursionError):
+        raise FormatError(path, number, "the JSON is too deep, or a number too long") from None
+    if not isinstance(value, dict):
+        raise FormatError(path, number, f"expected a JSON object, found {quote(line)}")
+    return value
+
+
+def strings_in(path: FilePath, number: int, record: Mapping[str, Any], key: str) -> list[str]:
+    """The field `key`, which must be a string or a list of strings."""
+    if key not in record:
+        raise FormatError(path, number, f"the object has no field {key!r}")
+    values = record[key] if isinstance(record[key], list) else [record[key]]
+    if not all(isinstance(value, str) for value in values):
+        raise FormatError(path, number, f"{key!r} is not a string or a list of strings")
+    return list(values)
+
+
+def read_jsonl(path: FilePath, *, encoding: str = "utf-8") -> Iterator[dict[str, Any]]:
+    """The objects in a file. Blank lines are passed over."""
+    for number, line in read_lines(path, encoding=encoding):
+        if line.strip():
+            yield parse_object(path, number, line)
+
+
+def write_jsonl(
+    path: FilePath, records: Iterable[Mapping[str, Any]], *, encoding: str = "utf-8"
+) -> None:
+    with open_output(path, encoding=encoding) as file:
+        for record in records:
+            file.write(json.dumps(record, ensure_ascii=False) + "\n")

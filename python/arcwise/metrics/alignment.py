@@ -1,0 +1,69 @@
+"""Alignment error rate, precision and recall, with sure and possible links (Och and Ney 2003)."""
+
+from typing import Any
+
+import numpy as np
+
+from arcwise.formats import Links
+from arcwise.metrics.evaluation import (
+    Analysis,
+    Evaluation,
+    Items,
+    as_list,
+    break_down,
+    same_count,
+    tally,
+)
+from arcwise.metrics.score import fraction, proportion
+
+_DISTANCES = ["0", "1", "2", "3-6", "7+"]
+
+
+def _as_links(name: str, pairs: Any) -> list[Links]:
+    rows = as_list(name, pairs)
+    try:
+        return [row if isinstance(row, Links) else Links(row) for row in rows]
+    except (TypeError, ValueError):
+        raise TypeError(
+            f"{name} must hold, for each sentence, its (source, target) pairs"
+        ) from None
+
+
+def _items(own: list[Any], other: list[Any]) -> Items:
+    rows = [
+        (index, abs(link[0] - link[1]), link in theirs)
+        for index, (links, theirs) in enumerate(zip(own, other, strict=True))
+        for link in sorted(links)
+    ]
+    sentence, distance, right = np.array(rows, np.intp).reshape(-1, 3).T
+    return Items(sentence, np.digitize(distance, [1, 2, 3, 7]), right.astype(bool))
+
+
+def alignment_scores(gold: Any, system: Any, *, possible: Any = None) -> Evaluation:
+    """`AER`, `precision` against possible links, and `recall` of sure ones.
+
+    Each argument has, for every sentence, `Links` or a collection of (source, target) positions.
+    Plain gold pairs are sure. Sure links are always possible, and all the system's links count.
+    """
+    gold, system = _as_links("gold", gold), _as_links("system", system)
+    same_count(gold, system)
+    sure, permitted = [links.sure for links in gold], [set(links) for links in gold]
+    if possible is not None:
+        same_count(gold, possible := _as_links("possible", possible), "possible")
+        permitted = [own | set(more) for own, more in zip(permitted, possible, strict=True)]
+    size, proposed = len(gold), [set(links) for links in system]
+    wanted, given = _items(sure, proposed), _items(proposed, permitted)
+    in_gold, in_system = tally(wanted.sentence, size), tally(given.sentence, size)
+    found, right = (tally(side.sentence, size, side.is_right) for side in (wanted, given))
+    errors = in_gold - found + in_system - right
+    scores = {
+        "AER": fraction(errors, in_gold + in_system, lower_is_better=True),
+        "precision": proportion(right, in_system),
+        "recall": proportion(found, in_gold, hits=wanted.is_right),
+    }
+
+    def analyse() -> Analysis:
+        breakdown = break_down("links", _DISTANCES, wanted, given, size, is_ordered=True)
+        return Analysis({"distance between positions": breakdown}, {})
+
+    return Evaluation(scores, "AER", errors, analyse)

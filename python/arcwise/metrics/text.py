@@ -1,0 +1,170 @@
+"""ROUGE, BLEU and NIST, through rouge-score, sacrebleu and NLTK."""
+
+import functools
+import importlib.util
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from arcwise.metrics.evaluation import Evaluation, Example, ItemError, as_list, same_count
+from arcwise.metrics.score import Array, Score, fraction
+
+TOKENIZERS = ("13a", "intl", "zh", "char", "none")
+
+_ROUGE = {"ROUGE-1": "rouge1", "ROUGE-2": "rouge2", "ROUGE-L": "rougeL"}
+_NIST_ORDER = 5
+_HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+# Thai, Lao and Tibetan; Myanmar; Khmer; kana.
+_OTHER_UNSPACED = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\uff66-\uff9f"
+_UNSPACED = re.compile(f"[{_HAN}{_OTHER_UNSPACED}]")
+
+
+def _is_common(pattern: str, texts: list[str], least_share: float) -> bool:
+    """Whether such letters pass a share of all letters, or make up most of any one text."""
+    letters = ["".join(filter(str.isalpha, text)) for text in texts]
+    found = [len(re.findall(pattern, text)) for text in letters]
+    fills_one = any(2 * count > len(text) for count, text in zip(found, letters, strict=True))
+    return fills_one or sum(found) > least_share * sum(map(len, letters))
+
+
+@functools.cache
+def _spaced(character: str) -> str:
+    if unicodedata.category(character)[0] not in "LMN":
+        return " "
+    return f" {character} " if _UNSPACED.match(character) else character
+
+
+class _UnicodeWords:
+    """A tokeniser for rouge-score, whose own drops every letter outside ASCII."""
+
+    def __init__(self, stem: Callable[[str], str] | None) -> None:
+        self.stem = stem
+
+    def tokenize(self, text: str) -> list[str]:
+        words = "".join(map(_spaced, unicodedata.normalize("NFC", text).lower())).split()
+        return [self.stem(w) if self.stem and len(w) > 3 and w.isascii() else w for w in words]
+
+
+def _rouge(pairs: Iterable[tuple[list[str], str]], is_ascii: bool, stem: bool) -> dict[str, Score]:
+    from nltk.stem.porter import PorterStemmer
+    from rouge_score import rouge_scorer, tokenizers
+
+    tokenizer = tokenizers.DefaultTokenizer(stem)
+    if not is_ascii:
+        tokenizer = _UnicodeWords(PorterStemmer().stem if stem else None)
+    scorer = rouge_scorer.RougeScorer(list(_ROUGE.values()), tokenizer=tokenizer)
+    results = [scorer.score_multi(references, output) for references, output in pairs]
+    return {
+        name: fraction([result[key].fmeasure for result in results], np.ones(len(results)))
+        for name, key in _ROUGE.items()
+    }
+
+
+def _bleu(gold: list[list[str]], system: list[str], bleu: Any) -> Score:
+    def of_totals(row: Array) -> float:
+        counts = row.round().astype(int).tolist()
+        score = bleu.compute_bleu(counts[2:6], counts[6:], *counts[:2], smooth_method="exp").score
+        return min(float(score) / 100, 1.0)
+
+    results = [bleu.sentence_score(*pair) for pair in zip(system, gold, strict=True)]
+    return Score(
+        np.array([[r.sys_len, r.ref_len, *r.counts, *r.totals] for r in results], np.float64),
+        lambda totals: np.apply_along_axis(of_totals, -1, totals),
+        by_sentence=np.array([min(result.score / 100, 1.0) for result in results]),
+    )
+
+
+def _nist(gold: list[list[list[str]]], system: list[list[str]]) -> Score:
+    """NLTK gives the score, but not each sentence's share of it, which resampling needs."""
+    from nltk.translate.nist_score import corpus_nist, nist_length_penalty
+    from nltk.util import ngrams
+
+    orders = range(1, min(_NIST_ORDER, max(map(len, system))) + 1)
+    times = Counter(
+        gram for refs in gold for ref in refs for n in orders for gram in ngrams(ref, n)
+    )
+    times[()] = sum(len(reference) for references in gold for reference in references)
+    counts = np.zeros((len(gold), 4, _NIST_ORDER))
+    for row, references, output in zip(counts, gold, system, strict=True):
+        for n in range(1, _NIST_ORDER + 1):
+            given = Counter(ngrams(output, n))
+            shared = ((given & Counter(ngrams(ref, n)), len(ref)) for ref in references)
+            information, length = max(
+                (sum(k * math.log(times[g[:-1]] / times[g], 2) for g, k in grams.items()), length)
+                for grams, length in shared
+            )
+            row[:, n - 1] = information, given.total(), length, len(output)
+
+    def of_totals(row: Array) -> float:
+        information, given, wanted_length, length = row.reshape(4, _NIST_ORDER)
+        if not (used := given > 0.5).any() or not wanted_length[used].any():
+            return 0.0
+        penalty = nist_length_penalty(wanted_length[used].sum(), length[used].sum())
+        return float((information[used] / given[used]).sum() * penalty)
+
+    return Score(
+        counts.reshape(len(gold), -1),
+        lambda totals: np.apply_along_axis(of_totals, -1, totals),
+        is_rate=False,
+        reported=float(corpus_nist(gold, system, len(orders))) if orders else 0.0,
+    )
+
+
+def text_scores(
+    gold: Any,
+    system: Any,
+    *,
+    tokenizer: str | None = None,
+    stem: bool = False,
+    progress: Callable[[Iterable[Any]], Iterable[Any]] = iter,
+) -> Evaluation:
+    """`ROUGE-1`, `ROUGE-2` and `ROUGE-L` (F1 against the best reference), `BLEU` and `NIST`.
+
+    `system` is a list of strings. `gold` has a string, or a list of strings, for each.
+    `tokenizer` is sacrebleu's name of one for BLEU and NIST; by default the gold script decides.
+    """
+    if not all(map(importlib.util.find_spec, ("nltk", "rouge_score", "sacrebleu"))):
+        raise ModuleNotFoundError("text scores need an extra: pip install 'arcwise[text]'")
+    from sacrebleu.metrics.bleu import BLEU
+
+    gold = [[row] if isinstance(row, str) else list(row) for row in as_list("gold", gold)]
+    same_count(gold, system := as_list("system", system))
+    if not all(isinstance(text, str) for row in (*gold, system) for text in row):
+        raise TypeError("system must hold strings, and gold strings or lists of strings")
+    gold = [[text for text in row if text.strip()] for row in gold]
+    if [] in gold:
+        raise ItemError("gold", gold.index([]), 0, "the reference is empty")
+    texts = [text for row in gold for text in row]
+    if tokenizer is None and _is_common(f"[{_OTHER_UNSPACED}]", texts, 0.02):
+        tokenizer = "char"
+    tokenizer = tokenizer or ("zh" if _is_common(f"[{_HAN}]", texts, 0.02) else "13a")
+    if tokenizer not in TOKENIZERS:
+        raise ValueError(f"tokenizer is {tokenizer!r}; expected one of {', '.join(TOKENIZERS)}")
+    is_ascii = not _is_common("[^\0-\x7f]", texts, 0.002)
+    scores = _rouge(progress(list(zip(gold, system, strict=True))), is_ascii, stem)
+    bleu = BLEU(tokenize=tokenizer, effective_order=True, force=True)
+    scores["BLEU"] = _bleu(gold, system, bleu)
+    scores["NIST"] = _nist(
+        [[bleu.tokenizer(text).split() for text in row] for row in gold],
+        [bleu.tokenizer(text).split() for text in system],
+    )
+    settings = {
+        "ROUGE words": ("ASCII" if is_ascii else "Unicode") + ", stemmed" * stem,
+        "BLEU and NIST tokenizer": tokenizer,
+    }
+    notes = []
+    if not scores["BLEU"].counts[:, -1].any():
+        notes.append("No output has four tokens, so BLEU is 0.")
+    return Evaluation(
+        scores,
+        "ROUGE-L",
+        1 - scores["ROUGE-L"].per_sentence(),
+        example=lambda index: Example("\n".join(gold[index]), system[index]),
+        settings=settings,
+        notes=notes,
+    )

@@ -1,0 +1,239 @@
+"""The tables and sentences of a report, which the terminal and the page share."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from arcwise.report.markup import columns, printable
+from arcwise.report.summary import Data
+
+_TESTS = {
+    "permutation": "paired permutation test",
+    "bootstrap": "paired bootstrap",
+    "t-test": "paired t-test on the sentences' own scores",
+    "mcnemar": "McNemar's test, which takes items as independent",
+}
+_METHODS = {"bootstrap": "bootstrap over sentences", "wald": "Wald", "wilson": "Wilson"}
+_DETAILS = {"precision": "Precision", "recall": "Recall", "aligned_accuracy": "Aligned"}
+
+
+class Bar(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+class Table(NamedTuple):
+    """The first `text_columns` are set left. `bars` has a row's estimate for each system."""
+
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    bars: Sequence[Sequence[Bar | None]] = ()
+    text_columns: int = 1
+    main: str | None = None
+
+    def to_text(self) -> str:
+        lines = [[printable(cell) for cell in row] for row in (self.header, *self.rows)]
+        widths = [max(map(columns, cells)) for cells in zip(*lines, strict=True)]
+        lines.insert(1, ["-" * width for width in widths])
+
+        def padded(column: int, cell: str) -> str:
+            space = " " * (widths[column] - columns(cell))
+            return cell + space if column < self.text_columns else space + cell
+
+        body = ("  ".join(padded(*cell) for cell in enumerate(line)).rstrip() for line in lines)
+        return "\n".join([printable(self.title), *body] if self.title else body)
+
+
+def letter(index: int) -> str:
+    return chr(ord("A") + index) if index < 26 else f"S{index + 1}"
+
+
+def _number(value: float | None, is_rate: bool = True, sign: str = "") -> str:
+    if value is None:
+        return "inf"
+    return f"{100 * value:{sign}.2f}" if is_rate else f"{value:{sign}.3f}"
+
+
+def _range(estimate: Data, is_rate: bool = True, sign: str = "") -> str:
+    return f"[{', '.join(_number(end, is_rate, sign) for end in estimate['ci'])}]"
+
+
+def _bar(estimate: Data | None, key: str = "value", is_rate: bool = True) -> Bar | None:
+    return Bar(estimate[key], *estimate["ci"]) if estimate and is_rate else None
+
+
+def _level(data: Data) -> str:
+    return f"{100 * data['confidence']:g}% interval"
+
+
+def describe(data: Data) -> str:
+    settings = [f"{name}: {value}" for name, value in data["settings"].items()]
+    return "; ".join([f"sentences: {data['sentences']:,}", *settings])
+
+
+def method_note(data: Data) -> str:
+    used = {metric["interval"] for metric in data["metrics"].values()}
+    methods = [text for name, text in reversed(_METHODS.items()) if name in used]
+    plain = [name for name, metric in data["metrics"].items() if not metric["is_rate"]]
+    unit = "Scores are percentages" + f", except {', '.join(plain)}" * bool(plain)
+    return f"{unit}. Intervals: {' for proportions, otherwise '.join(methods)}."
+
+
+def notes(data: Data) -> list[str]:
+    found = list(data["notes"])
+    if (overlap := data.get("in_training")) is not None:
+        count, lines = overlap["sentences"], overlap["lines"]
+        note = f"{count:,} of {data['sentences']:,} gold sentences also occur in training"
+        if count:
+            note += f" (lines {', '.join(map(str, lines[:5]))}{', ...' * (count > 5)})"
+        if count and (rest := overlap["unseen"]):
+            note += f". Without them, {data['main']} is {_number(rest['value'])} {_range(rest)}"
+        found.append(note + ".")
+    return found
+
+
+def scores_table(data: Data) -> Table:
+    metrics = data["metrics"]
+    details = _DETAILS if any("aligned_accuracy" in one for one in metrics.values()) else {}
+    rows = [
+        [name, _number(one["value"], one["is_rate"]), _range(one, one["is_rate"])]
+        + [_number(one[key]) if key in one else "" for key in details]
+        for name, one in metrics.items()
+    ]
+    bars = [[_bar(one, is_rate=one["is_rate"])] for one in metrics.values()]
+    header = ["Metric", "Score", _level(data), *details.values()]
+    return Table("", header, rows, bars, main=data["main"])
+
+
+def sentence_table(data: Data, names: Sequence[str]) -> Table:
+    metrics = {name: data["metrics"][name] for name in names}
+    rows = [
+        [name, *(_number(value, one["is_rate"]) for value in one["per_sentence"].values())]
+        for name, one in metrics.items()
+    ]
+    return Table("Per sentence", ["Metric", "Mean", "Median", "Mode", "SD"], rows)
+
+
+def _limited(title: str, weights: dict[str, float], most: int | None) -> tuple[str, list[str]]:
+    if most is None or len(weights) <= most:
+        return "", list(weights)
+    chosen = sorted(weights, key=lambda name: -weights[name])[:most]
+    return f": the {most} of {len(weights):,} {title}", chosen
+
+
+def breakdown_table(data: Data, title: str, most: int | None = None) -> Table:
+    breakdown = data["breakdowns"][title]
+    categories = breakdown["categories"]
+    cut, names = _limited("most missed", {k: row["missed"] for k, row in categories.items()}, most)
+    rows = [
+        [
+            name,
+            *(f"{row[key]:,}" for key in ("gold", "system", "missed")),
+            _number(row["precision"]["value"]) if row["system"] else "-",
+            _number(row["recall"]["value"]) if row["gold"] else "-",
+            _number(row["F1"]["value"]),
+            _range(row["F1"]),
+        ]
+        for name, row in zip(names, map(categories.get, names), strict=True)
+    ]
+    header = ["", "Gold", "System", "Missed", "Precision", "Recall", "F1", _level(data)]
+    bars = [[_bar(categories[name]["F1"])] for name in names]
+    return Table(f"{breakdown['measure'].capitalize()} by {title}{cut}", header, rows, bars)
+
+
+def confusion_table(data: Data, title: str, most: int | None = None) -> Table:
+    rows = [[c["gold"], c["system"], f"{c['times']:,}"] for c in data["confusions"][title][:most]]
+    return Table(f"Commonest confusions of {title}", ["Gold", "System", "Times"], rows, (), 2)
+
+
+def systems_table(data: Data) -> Table:
+    rows, bars = [], []
+    for name in data["metrics"]:
+        own = [system["metrics"][name] for system in data["systems"]]
+        cells = (f"{_number(m['value'], m['is_rate'])} {_range(m, m['is_rate'])}" for m in own)
+        rows.append([name, *cells])
+        bars.append([_bar(one, is_rate=one["is_rate"]) for one in own])
+    header = ["Metric", *map(letter, range(len(data["systems"])))]
+    return Table(f"Scores, each with its {_level(data)}", header, rows, bars, main=data["main"])
+
+
+def _p_value(p: float) -> str:
+    return "<0.0001" if p < 0.00005 else f"{p:.4f}"
+
+
+def _winner(data: Data, pair: Data, name: str) -> str:
+    one, lower = pair["metrics"][name], data["systems"][0]["metrics"][name]["lower_is_better"]
+    if one["p_value"] > 1 - data["confidence"] or not one["difference"]:
+        return ""
+    return letter(pair["indices"][(one["difference"] > 0) != lower])
+
+
+def difference_table(data: Data, pair: Data) -> Table:
+    a, b = map(letter, pair["indices"])
+    rows, bars = [], []
+    for name, one in pair["metrics"].items():
+        is_rate = data["systems"][0]["metrics"][name]["is_rate"]
+        numbers = [_number(one["difference"], is_rate, "+"), _range(one, is_rate, "+")]
+        p_value = "*" * (one["test"] != data["test"]) + _p_value(one["p_value"])
+        rows.append([name, *numbers, p_value, _winner(data, pair, name)])
+        bars.append([_bar(one, "difference", is_rate)])
+    header = ["Metric", f"{b} - {a}", _level(data), "p", "Better"]
+    return Table(f"{b} against {a}", header, rows, bars, main=data["main"])
+
+
+def verdict(data: Data, pair: Data) -> str:
+    a, b = map(letter, pair["indices"])
+    name, one = data["main"], pair["metrics"][data["main"]]
+    gap, p = _number(abs(one["difference"])), _p_value(one["p_value"])
+    evidence = f"p < {p[1:]}" if p[0] == "<" else f"p = {p}"
+    if winner := _winner(data, pair, name):
+        return f"{winner} is better than {a if winner == b else b} by {gap} {name} ({evidence})."
+    return f"{a} and {b} are {gap} {name} apart, which could be chance ({evidence})."
+
+
+def method_of_test(data: Data) -> str:
+    note = f"p: two-sided {_TESTS[data['test']]}"
+    if data["correction"]:
+        note += f", with Holm's correction for {len(data['comparisons'])} pairs"
+    if any(m["test"] != data["test"] for p in data["comparisons"] for m in p["metrics"].values()):
+        note += ". *: not an accuracy, so the permutation test"
+    return note + "."
+
+
+def shared_breakdowns(data: Data) -> list[str]:
+    systems = data["systems"]
+    return [
+        name for name in systems[0]["breakdowns"] if all(name in s["breakdowns"] for s in systems)
+    ]
+
+
+def contrast_table(data: Data, title: str, most: int | None = None) -> Table:
+    """One breakdown, for every system."""
+    tables = [system["breakdowns"][title]["categories"] for system in data["systems"]]
+    gold = {name: row["gold"] for table in tables for name, row in table.items()}
+    missed = {name: [t[name]["missed"] if name in t else 0 for t in tables] for name in gold}
+    gaps: dict[str, float] = {name: max(own) - min(own) for name, own in missed.items()}
+    cut, names = _limited("that differ most", gaps, most)
+    scores = {name: [t[name]["F1"] if name in t else None for t in tables] for name in names}
+    rows = [
+        [name, f"{gold[name]:,}", *(f"{count:,}" for count in missed[name])]
+        + [_number(one["value"]) if one else "-" for one in scores[name]]
+        for name in names
+    ]
+    letters = list(map(letter, range(len(tables))))
+    header = ["", "Gold", *(f"{kind} {one}" for kind in ("Missed", "F1") for one in letters)]
+    measure = data["systems"][0]["breakdowns"][title]["measure"].capitalize()
+    bars = [[_bar(one) for one in scores[name]] for name in names]
+    return Table(f"{measure} by {title}{cut}", header, rows, bars)
+
+
+def comparison_notes(data: Data) -> list[str]:
+    """Each note once, with its system's letter unless all have it."""
+    own = [notes(system) for system in data["systems"]]
+    labelled = (
+        note if all(note in others for others in own) else f"{letter(index)}: {note}"
+        for index, found in enumerate(own)
+        for note in found
+    )
+    return [method_note(data["systems"][0]), method_of_test(data), *dict.fromkeys(labelled)]
