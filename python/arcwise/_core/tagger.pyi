@@ -1,0 +1,92 @@
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias, overload
+
+import numpy as np
+import numpy.typing as npt
+
+_Array: TypeAlias = npt.NDArray[Any]
+_Arrays: TypeAlias = tuple[_Array, ...]
+_Template: TypeAlias = tuple[list[str], list[tuple[int, int]]]
+
+MAX_TAGS: int
+MAX_REACH: int
+
+class Extractor:
+    @overload
+    def __init__(self) -> None: ...
+    @overload
+    def __init__(
+        self,
+        alphabet: _Arrays,
+        views: list[tuple[str, int, int]],
+        states: list[_Template],
+        edges: list[_Template],
+        /,
+    ) -> None: ...
+
+class Model:
+    def __init__(
+        self,
+        extractor: Extractor,
+        states: _Arrays,
+        edges: _Arrays,
+        moves: _Array,
+        constraints: _Arrays,
+        /,
+    ) -> None: ...
+    def tag(
+        self, sentences: Iterable[Any], first: int, labels: tuple[str, ...], /
+    ) -> list[list[str]]: ...
+    def infer(
+        self, sentences: Iterable[Any], first: int, ranks: int, with_marginals: bool, /
+    ) -> tuple[_Array, _Array, _Array, _Array]: ...
+
+class Corpus:
+    def __init__(self, extractor: Extractor, /) -> None: ...
+    def add(self, sentences: Iterable[Any], first: int, is_dev: bool, /) -> None: ...
+
+class Weights:
+    def norms(self) -> tuple[int, float]: ...
+
+class Problem:
+    def __init__(
+        self,
+        corpus: Corpus,
+        gold: _Array,
+        constraints: _Arrays,
+        least_sum: float,
+        least_count: int,
+        all_tags_from: int,
+        moves: str,
+        /,
+    ) -> None: ...
+    def size(self) -> int: ...
+    def tag_dev(self, weights: Weights, /) -> npt.NDArray[np.int64]: ...
+    def parameters(self, weights: Weights, /) -> tuple[_Arrays, _Arrays, _Array]: ...
+
+class Trainer:
+    def step(self, listener: Callable[[float], None] | None, /) -> float | None: ...
+    def weights(self) -> Weights: ...
+
+def lbfgs(
+    problem: Problem,
+    c1: float,
+    c2: float,
+    memories: int,
+    epsilon: float,
+    period: int,
+    delta: float,
+    max_trials: int,
+    /,
+) -> Trainer: ...
+def online(
+    problem: Problem,
+    rule: str,
+    c1: float,
+    c2: float,
+    rate: float,
+    dropout: float,
+    seed: int,
+    sample: int,
+    /,
+) -> Trainer: ...

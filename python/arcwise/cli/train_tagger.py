@@ -1,0 +1,85 @@
+"""`arcwise train tagger`."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from arcwise.cli import options
+from arcwise.cli.train import trains
+from arcwise.formats import Format
+from arcwise.models.tagger import Tagger
+from arcwise.models.tagger.trainers import TRAINERS
+
+
+def _name_or_number(_context: click.Context, _option: click.Parameter, column: str | None) -> Any:
+    if column is None or not re.fullmatch("-?[0-9]{1,3}", column):
+        return column
+    if (number := int(column)) == 0:
+        raise click.BadParameter("columns count from 1, or from -1 at the end")
+    return number - (number > 0)
+
+
+@click.command("tagger")
+@trains
+@click.option(
+    "--column",
+    "--tag-column",
+    metavar="NAME|N",
+    callback=_name_or_number,
+    help="What to learn: a CoNLL-U column, or a tag column from 1.  [default: UPOS, or the last]",
+)
+@options.token_column
+@click.option(
+    "--format",
+    type=click.Choice(["conllu", "conllx", "columns", "jsonl"]),
+    help="The format of TRAIN and DEV.  [default: detected]",
+)
+@click.option("--templates", "--template", metavar="FILE", help="Features in CRF++ syntax.")
+@click.option("--words-only", is_flag=True, help="Read no column between the tokens and the tags.")
+@click.option("--characters", is_flag=True, help="Find spans in unsegmented text.")
+@click.option(
+    "--scheme",
+    default="auto",
+    metavar="NAME",
+    help="Keep span tags to BIO, IOB1, BIOES or BILOU, or to none.  [default: detected]",
+)
+@click.option(
+    "--trainer",
+    type=click.Choice(list(TRAINERS)),
+    help="[default: adagrad, or lbfgs with --c1 or --c2]",
+)
+@click.option("--epochs", type=int, metavar="N", help="[default: the trainer's own]")
+@click.option("--c1", type=float, help="The L1 penalty, which makes the model sparse.")
+@click.option("--c2", type=float, help="The L2 penalty.")
+@click.option("--learning-rate", type=float, help="[default: the trainer's own]")
+@click.option("--dropout", type=float, help="The share of features hidden at each update.")
+@click.option("--min-count", default=1, metavar="N", help="Leave out rarer attributes.")
+@click.option(
+    "--observed-only", is_flag=True, help="Weigh only pairs that occur, as CRFsuite does."
+)
+@click.option("--show-features", default=0, metavar="N", help="List the N heaviest features.")
+def tagger(
+    train: str,
+    dev: str | None,
+    format: Format | None,
+    encoding: str,
+    progress: bool,
+    templates: str | None,
+    show_features: int,
+    **settings: Any,
+) -> Tagger:
+    """A CRF tagger, from CoNLL-U or tag columns.
+
+    \b
+    Example:
+      arcwise train tagger train.conllu --dev dev.conllu -o tagger.model
+    """
+    model = Tagger(templates=None if templates is None else Path(templates), **settings)
+    model.fit(train, dev=dev, format=format, encoding=encoding, progress=progress)
+    for weight, attribute, tag, previous in (
+        model.heaviest_features(show_features) if show_features > 0 else ()
+    ):
+        click.echo(f"{weight:+.3f}\t{f'{previous} ' if previous else ''}{tag}\t{attribute}")
+    return model

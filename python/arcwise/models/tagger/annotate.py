@@ -1,0 +1,246 @@
+"""Tagging a file: each format comes back as it was, with the tags put in."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any, TypeAlias
+
+from arcwise.formats import (
+    NO_HEAD,
+    FilePath,
+    Format,
+    FormatError,
+    Sentence,
+    TaggedSentence,
+    detect_format,
+    read_columns,
+    read_lines,
+)
+from arcwise.models.corpus import batches, input_format, read_sentences, read_text
+from arcwise.models.tagger.characters import characters_of, to_offsets, to_unit_tags
+from arcwise.models.tagger.fitting import Options
+from arcwise.models.tagger.labels import spans_in, standard
+from arcwise.models.tagger.sources import FIELDS, TREEBANKS, read_records, treebank_rows
+from arcwise.models.tagger.trained import Tagging, Trained
+
+# Of each sentence: its taggings, each with its tags' confidences if those were asked for.
+Ranked: TypeAlias = list[tuple[Tagging, list[float]]]
+
+
+@dataclass
+class _Record:
+    fields: dict[str, Any]
+
+    def __len__(self) -> int:
+        return len(self.fields["text"])
+
+
+@dataclass
+class Annotator:
+    trained: Trained
+    options: Options
+    column: str | int | None
+    rank: Callable[[list[Any]], Iterable[Ranked]]
+    shows_ranks: bool
+
+    def __post_init__(self) -> None:
+        if self.trained.features is None:
+            raise ValueError("this tagger reads feature dicts, so it cannot tag a file")
+        self.templates = self.trained.features.templates
+        self.width = max(self.templates.columns) + 1
+
+    def annotate(self, path: FilePath, format: Format | None, encoding: str) -> Iterator[str]:
+        if self.options.characters:
+            format = format or detect_format(path, encoding=encoding)
+            if format == "columns":
+                return self._columns(path, self._read_columns(path, encoding))
+            return self._records(self._read_records(path, format, encoding))
+        format = input_format(path, format, encoding)
+        if format == "columns":
+            return self._columns(path, self._read_columns(path, encoding))
+        if self.width > 1 and format in TREEBANKS and isinstance(self.column, int):
+            raise FormatError(path, None, self._lack("this is a treebank"))
+        if format in TREEBANKS or isinstance(self.column, str):
+            return self._treebank(path, read_sentences(path, format, encoding))
+        plain = read_text(path, encoding)
+        return self._columns(path, (TaggedSentence(s.forms, line=s.line) for s in plain))
+
+    def _lack(self, found: str) -> str:
+        hint = "" if self.options.templates else "; train with --words-only to tag bare words"
+        return f"the model reads {self.width} columns of input, but {found}{hint}"
+
+    def _remarks(self, rank: int, tagging: Tagging) -> list[str]:
+        remarks = [f"# rank = {rank}", f"# probability = {tagging.probability:.6g}"]
+        return remarks if self.shows_ranks else []
+
+    def _treebank(self, path: FilePath, sentences: Iterable[Sentence]) -> Iterator[str]:
+        for index, batch in enumerate(batches(sentences)):
+            for name, field in FIELDS.items() if index == 0 else ():
+                is_read = name != "FORM" and list(FIELDS).index(name) in self.templates.columns
+                values = chain.from_iterable(getattr(sentence, field) for sentence in batch)
+                if is_read and name not in ("FEATS", "MISC") and set(values) <= {"_", NO_HEAD}:
+                    raise FormatError(path, None, f"the model reads {name}, which is missing here")
+            ranked = self.rank([treebank_rows(sentence, self.templates) for sentence in batch])
+            yield "".join(
+                self._tagged_tree(sentence, rank, *found).to_conllu()
+                for sentence, taggings in zip(batch, ranked, strict=True)
+                for rank, found in enumerate(taggings, 1)
+            )
+
+    def _tagged_tree(
+        self, sentence: Sentence, rank: int, tagging: Tagging, chances: list[float]
+    ) -> Sentence:
+        """Tags that have no column of their own go into MISC."""
+        changes: dict[str, Any] = {"comments": sentence.comments + self._remarks(rank, tagging)}
+        if isinstance(self.column, str):
+            changes[FIELDS[self.column]] = tagging.tags
+        elif self.column is None and self.trained.labels.scheme is None:
+            changes["upos"] = tagging.tags
+        else:
+            changes["misc"] = _noted(sentence.misc, "Tag", tagging.tags)
+        if chances:
+            shown = [f"{chance:.4f}" for chance in chances]
+            changes["misc"] = _noted(changes.get("misc", sentence.misc), "Confidence", shown)
+        return replace(sentence, **changes)
+
+    def _read_columns(self, path: FilePath, encoding: str) -> Iterator[TaggedSentence]:
+        at = self.options.token_column
+        return read_columns(path, encoding=encoding, token_column=at, tagged=False)
+
+    def _tag_column(self, sample: list[TaggedSentence], first_free: int) -> int | None:
+        """The column to write over: one that holds such tags as ours, or only placeholders."""
+        rows = [row for sentence in sample for row in sentence.rows]
+        tokens_at, width = sample[0].layout.token_column, len(rows[0]) if rows else 0
+        labels = self.trained.labels
+        known = {*labels.names, "O"} if labels.scheme else set(labels.names)
+        trained_at = [tokens_at + self.column] if isinstance(self.column, int) else []
+        for column in [*trained_at, width - 1]:
+            if (
+                column == tokens_at
+                or not 0 <= column < width
+                or (tokens_at < column < first_free and column not in trained_at)
+            ):
+                continue
+            values = [row[column] for row in rows]
+            fitting = sum(v in known or bool(labels.scheme and standard(v) != "O") for v in values)
+            if 2 * fitting > len(values) or (column in trained_at and set(values) <= set("_-?")):
+                return column
+        return None
+
+    def _columns(self, path: FilePath, sentences: Iterable[TaggedSentence]) -> Iterator[str]:
+        tags_at, first = None, 0
+        for index, batch in enumerate(batches(sentences)):
+            if index == 0:
+                first = 0 if self.options.templates else batch[0].layout.token_column
+                found = len(batch[0].rows[0]) - first if batch[0].rows else 1
+                tags_at = self._tag_column(batch, first + self.width)
+                if self.width > 1 and isinstance(self.column, str):
+                    raise FormatError(path, None, self._lack("these are not CoNLL-U's"))
+                if (
+                    self.width > 1
+                    and (found := found - self._holds_answers(batch, first)) < self.width
+                ):
+                    raise FormatError(path, batch[0].line, self._lack(f"there are {found}"))
+            yield "".join(
+                self._tagged_rows(sentence, tags_at, rank, *found)
+                for sentence, taggings in zip(batch, self._rank_rows(batch, first), strict=True)
+                for rank, found in enumerate(taggings, 1)
+            )
+
+    def _holds_answers(self, sample: list[TaggedSentence], first: int) -> bool:
+        """Whether span tags stand where the last column of input should."""
+        rows = [row for sentence in sample for row in sentence.rows]
+        if not (rows and self.trained.labels.scheme and len(rows[0]) - first == self.width):
+            return False
+        values = {row[-1] for row in rows}
+        return values != {"O"} and values <= set(self.trained.labels.names)
+
+    def _rank_rows(self, batch: list[TaggedSentence], first: int) -> Iterable[Ranked]:
+        if self.options.characters:
+            ranked = self.rank(["".join(sentence.tokens) for sentence in batch])
+            return (
+                [(self._by_token(sentence.tokens, tagging), []) for tagging, _ in taggings]
+                if sentence.tokens != characters_of("".join(sentence.tokens))
+                else taggings
+                for sentence, taggings in zip(batch, ranked, strict=True)
+            )
+        if self.width == 1:
+            return self.rank([sentence.tokens for sentence in batch])
+        return self.rank([[row[first:] for row in sentence.rows] for sentence in batch])
+
+    def _by_token(self, tokens: list[str], tagging: Tagging) -> Tagging:
+        scheme = self.trained.labels.scheme or ""
+        spans = to_offsets(characters_of("".join(tokens)), spans_in(tagging.tags, scheme))
+        return tagging._replace(tags=to_unit_tags(tokens, spans, scheme))
+
+    def _tagged_rows(
+        self,
+        sentence: TaggedSentence,
+        tags_at: int | None,
+        rank: int,
+        tagging: Tagging,
+        chances: list[float],
+    ) -> str:
+        rows = sentence.rows or [[token] for token in sentence.tokens]
+        at = len(rows[0]) if tags_at is None else tags_at
+        if chances:
+            rows = [
+                [*row[:at], "_", *row[at + 1 :], f"{p:.4f}"]
+                for row, p in zip(rows, chances, strict=True)
+            ]
+        return replace(
+            sentence,
+            tags=tagging.tags,
+            rows=rows,
+            layout=sentence.layout._replace(tag_column=at),
+            preamble=(sentence.preamble if rank == 1 else []) + self._remarks(rank, tagging),
+        ).to_columns()
+
+    def _read_records(
+        self, path: FilePath, format: Format | None, encoding: str
+    ) -> Iterator[_Record]:
+        if format == "jsonl":
+            return (_Record(fields) for _, fields in read_records(path, encoding))
+        if format in TREEBANKS:
+            return (
+                _Record({"text": "".join(s.forms)}) for s in read_sentences(path, format, encoding)
+            )
+        return (_Record({"text": line}) for _, line in read_lines(path, encoding=encoding))
+
+    def _records(self, records: Iterable[_Record]) -> Iterator[str]:
+        for batch in batches(records):
+            ranked = self.rank([record.fields["text"] for record in batch])
+            yield "".join(
+                json.dumps(self._spanned(record.fields, rank, *found), ensure_ascii=False) + "\n"
+                for record, taggings in zip(batch, ranked, strict=True)
+                for rank, found in enumerate(taggings, 1)
+            )
+
+    def _spanned(
+        self, fields: dict[str, Any], rank: int, tagging: Tagging, chances: list[float]
+    ) -> dict[str, Any]:
+        text, spans = fields["text"], spans_in(tagging.tags, self.trained.labels.scheme or "")
+        shown = [
+            span._asdict()
+            | {"text": text[span.start : span.end]}
+            | ({"confidence": round(min(chances[first:end]), 4)} if chances else {})
+            for span, (first, end, _) in zip(
+                to_offsets(characters_of(text), spans), spans, strict=True
+            )
+        ]
+        ranks = {"rank": rank, "probability": tagging.probability} if self.shows_ranks else {}
+        return fields | {"spans": shown} | ranks
+
+
+def _noted(misc: list[str], key: str, values: list[str]) -> list[str]:
+    """Sets one key in each word's MISC, and keeps the others."""
+    return [
+        "|".join(
+            [
+                *(p for p in old.split("|") if p != "_" and not p.startswith(f"{key}=")),
+                f"{key}={value}",
+            ]
+        )
+        for old, value in zip(misc, values, strict=True)
+    ]

@@ -1,0 +1,218 @@
+"""From a tagger's options and its data to a trained model."""
+
+import math
+import os
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from arcwise._core import tagger as core
+from arcwise.formats import Format, read_lines
+from arcwise.models.alphabet import current_alphabet
+from arcwise.models.tagger import lemmas
+from arcwise.models.tagger.characters import characters_of, to_unit_tags
+from arcwise.models.tagger.labels import DevScorer, number, scheme_named, settle_labels
+from arcwise.models.tagger.parameters import Parameters
+from arcwise.models.tagger.sources import (
+    Choice,
+    Data,
+    read_spanned,
+    read_tagged,
+    treebank_column,
+)
+from arcwise.models.tagger.templates import Templates, default_templates, parse_templates
+from arcwise.models.tagger.trained import Features, Trained, extractor_for
+from arcwise.models.tagger.trainers import (
+    NEVER,
+    Recipe,
+    checked,
+    choose_recipe,
+    extract,
+    integer,
+    paired,
+    runs,
+)
+from arcwise.models.training import Epoch, Pulse, train_epochs
+
+
+@dataclass(frozen=True)
+class Options:
+    """The arguments of `Tagger`, with the templates as text."""
+
+    templates: str | None
+    column: str | int | None
+    token_column: int | None
+    words_only: bool
+    characters: bool
+    scheme: str | None
+    trainer: str | None
+    epochs: int | None
+    c1: float | None
+    c2: float | None
+    learning_rate: float | None
+    dropout: float | None
+    min_count: int
+    observed_only: bool
+    seed: int
+
+    @classmethod
+    def checked(cls, templates: Any, column: Any, scheme: Any, **rest: Any) -> "Options":
+        if isinstance(templates, str) and ("%" in templates or "\n" in templates):
+            parse_templates(templates)
+        elif (path := templates) is not None:
+            templates = "".join(f"{line}\n" for _, line in read_lines(os.fspath(path)))
+            parse_templates(templates, path)
+        if column is not None:
+            column = (
+                treebank_column(column)
+                if isinstance(column, str)
+                else integer("column", column, -1000)
+            )
+        if scheme != "auto":
+            scheme = None if scheme in (None, "none") else scheme_named(scheme)
+        recipe = cls(templates, column, scheme=scheme, **rest).recipe()
+        for name in "epochs", "c1", "c2", "learning_rate", "dropout":
+            rest[name] = None if rest[name] is None else getattr(recipe, name)
+        for name in "words_only", "characters", "observed_only":
+            rest[name] = bool(rest[name])
+        rest["seed"] = integer("seed", rest["seed"], 0)
+        rest["min_count"] = integer("min_count", rest["min_count"], 1)
+        if rest["token_column"] is not None:
+            rest["token_column"] = integer("token_column", rest["token_column"], -1000)
+        return cls(templates, column, scheme=scheme, **rest)
+
+    def recipe(self) -> Recipe:
+        rates = {"learning_rate": self.learning_rate, "dropout": self.dropout}
+        return choose_recipe(self.trainer, self.epochs, c1=self.c1, c2=self.c2, **rates)
+
+    def own_templates(self) -> Templates | None:
+        return parse_templates(self.templates) if self.templates else None
+
+
+def _read(options: Options, given: Any, format: Format | None, encoding: str) -> Data:
+    if isinstance(given, str | os.PathLike):
+        choice = Choice(
+            options.column, options.token_column, options.own_templates(), options.words_only
+        )
+        return (read_spanned if options.characters else read_tagged)(
+            given, format, encoding, choice
+        )
+    if not isinstance(given, tuple | list) or len(given) != 2 or isinstance(given[1], str):
+        raise TypeError("expected a file, or sentences together with their tags")
+    return Data(given[0], given[1], options.column if isinstance(options.column, str) else None)
+
+
+def _as_tags(options: Options, data: Data, scheme: str) -> tuple[list[Any], list[list[str]]]:
+    if options.characters:
+        texts = [characters_of(text) for _, run in runs(data.sentences) for text in run]
+        if len(texts) != len(spans := list(data.tags)):
+            raise ValueError(f"there are {len(texts)} texts and {len(spans)} lists of spans")
+        return paired(
+            texts, [to_unit_tags(*pair, scheme) for pair in zip(texts, spans, strict=True)]
+        )
+    sentences, tags = paired(data.sentences, data.tags)
+    if data.column == "LEMMA":
+        words = [[w if isinstance(w, str) else w[0] for w in sentence] for sentence in sentences]
+        tags = lemmas.to_rules(words, tags)
+    return sentences, tags
+
+
+def _features(options: Options, sentences: list[Any], tags: int) -> Features | None:
+    word = next(word for sentence in sentences for word in sentence)
+    if not (templates := options.own_templates()):
+        if isinstance(word, Mapping | set | frozenset):
+            return None
+        is_row = hasattr(word, "__len__") and not isinstance(word, str) and not options.words_only
+        columns = len(word) if is_row else 1
+        text = default_templates(columns=columns, characters=options.characters, tags=tags)
+        templates = parse_templates(text)
+    return Features(templates, current_alphabet())
+
+
+def fit(
+    options: Options,
+    train: Any,
+    dev: Any,
+    format: Format | None = None,
+    encoding: str = "utf-8",
+    progress: bool = False,
+    check: Callable[[], None] = lambda: None,
+) -> tuple[Trained, str | int | None, list[Epoch]]:
+    """`check` is called several times a second, and may raise to stop the training."""
+
+    def say(message: object) -> None:
+        if progress:
+            print(f"tagger: {message}", file=sys.stderr)
+
+    data, scheme = _read(options, train, format, encoding), options.scheme
+    if options.characters:
+        scheme = (data.scheme if scheme == "auto" else scheme) or "BIOES"
+    sentences, tags = _as_tags(options, data, scheme or "")
+    labels, tags, mended = settle_labels(tags, None if data.column == "LEMMA" else scheme)
+    held_out, answers = list[Any](), None
+    if dev is not None:
+        own = _read(options, dev, format, encoding)._replace(column=data.column)
+        held_out, answers = _as_tags(options, own, scheme or "")
+    scorer = DevScorer(labels, answers) if answers else None
+
+    features = _features(options, sentences, len(labels.names))
+    gold = number(tags, labels.names)
+    unit, spans = (
+        "characters" if options.characters else "words",
+        f" ({labels.scheme})" * bool(labels.scheme),
+    )
+    say(f"{len(sentences):,} sentences, {len(gold):,} {unit}, {len(labels.names):,} tags{spans}")
+    if features and (columns := len(features.templates.columns)) > 1:
+        say(f"the features read {columns} columns, which prediction will need too")
+    if mended:
+        say(f"mended ill-formed spans in {mended:,} sentences")
+    corpus = extract(extractor_for(features), sentences, held_out)
+    all_tags_from = NEVER if options.observed_only else max(10, len(labels.names))
+    moves = "observed" if options.observed_only else "all"
+    problem = core.Problem(
+        corpus,
+        gold,
+        labels.constraints(),
+        -math.inf,
+        options.min_count,
+        all_tags_from,
+        moves if not features or features.templates.has_moves else "none",
+    )
+    weights, history = _train(problem, options, scorer, progress, check)
+    trained = Trained(labels, features, Parameters.of(problem, weights))
+    say(trained.parameters.sparsity())
+    return (
+        trained,
+        None if options.characters and isinstance(data.column, str) else data.column,
+        history,
+    )
+
+
+def _train(
+    problem: core.Problem,
+    options: Options,
+    scorer: DevScorer | None,
+    progress: bool,
+    check: Callable[[], None],
+) -> tuple[core.Weights, list[Epoch]]:
+    recipe = options.recipe()
+    trainer = recipe.start(problem, options.seed)
+    kept: list[core.Weights] = []
+
+    def step(pulse: Pulse) -> float | None:
+        def listen(share: float) -> None:
+            check()
+            pulse(share)
+
+        check()
+        return checked(trainer.step(listen))
+
+    def keep() -> None:
+        kept[:] = [trainer.weights()]
+
+    evaluate = (lambda: scorer(problem.tag_dev(trainer.weights()))) if scorer else None
+    history = train_epochs(
+        "tagger", recipe.epochs, step=step, keep=keep, evaluate=evaluate, progress=progress
+    )
+    return kept[0], history

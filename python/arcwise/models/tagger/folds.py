@@ -1,0 +1,54 @@
+"""Tags for a training set that are as wrong as those of new text will be."""
+
+import threading
+from collections.abc import Iterable
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from typing import Any
+
+from tqdm import tqdm
+
+from arcwise._runtime import get_num_threads
+from arcwise.models.tagger.fitting import fit
+from arcwise.models.tagger.model import Tagger
+from arcwise.models.tagger.trainers import integer, paired
+
+
+def jackknife(
+    tagger: Tagger,
+    sentences: Iterable[Any],
+    tags: Iterable[Any],
+    folds: int = 5,
+    *,
+    progress: bool = False,
+) -> list[list[str]]:
+    """Tags each fold with a tagger that has the options of `tagger` and was trained on the rest.
+
+    Folds are runs of sentences, so that a document's rare words stay unseen. If only one sentence
+    has words, it keeps its own tags.
+    """
+    if tagger.options.characters or tagger.options.column == "LEMMA":
+        raise ValueError("jackknife takes a tagger of plain tags, not of characters or lemmas")
+    words, answers = paired(sentences, tags)
+    folds = min(integer("folds", folds, 2), len(words))
+    stopped = threading.Event()
+
+    def check() -> None:
+        if stopped.is_set():
+            raise CancelledError
+
+    def tag_fold(fold: int) -> list[list[str]]:
+        begin, end = (len(words) * edge // folds for edge in (fold, fold + 1))
+        rest = words[:begin] + words[end:], answers[:begin] + answers[end:]
+        if not any(rest[1]):
+            return answers[begin:end]
+        return fit(tagger.options, rest, None, check=check)[0].tag(words[begin:end])
+
+    # Each fold in training holds its own features, so only a few run at once.
+    with ThreadPoolExecutor(min(get_num_threads(), 3)) as pool:
+        try:
+            hidden = None if progress else True
+            done = tqdm(pool.map(tag_fold, range(folds)), "jackknife", folds, False, disable=hidden)
+            return [row for fold in done for row in fold]
+        finally:
+            stopped.set()
+            pool.shutdown(wait=False, cancel_futures=True)

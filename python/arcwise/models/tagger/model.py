@@ -1,0 +1,214 @@
+"""The tagger as users see it."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+
+from arcwise.formats import FilePath, Format
+from arcwise.models.base import Model, NotFittedError
+from arcwise.models.model_file import State
+from arcwise.models.tagger import lemmas
+from arcwise.models.tagger.annotate import Annotator
+from arcwise.models.tagger.characters import characters_of, to_offsets
+from arcwise.models.tagger.fitting import Options, fit
+from arcwise.models.tagger.labels import spans_in
+from arcwise.models.tagger.parameters import Feature, Sparsity
+from arcwise.models.tagger.sources import treebank_column
+from arcwise.models.tagger.trained import Tagging, Trained
+from arcwise.models.tagger.trainers import integer, runs
+from arcwise.models.training import Epoch
+from arcwise.schemes import Span
+
+_MOST_RANKS = 10_000
+
+
+class _Fitted(NamedTuple):
+    trained: Trained
+    column: str | int | None
+    history: list[Epoch]
+
+
+class Tagger(Model):
+    """A linear-chain CRF.
+
+    A sentence is a list of words. A word is a string, a row of strings for templates to read, or a
+    dict of features. With `characters`, a sentence is a string. docs/tagger.md has the options.
+    """
+
+    kind = "tagger"
+    predict_options = ("confidence", "n_best")
+
+    def __init__(
+        self,
+        *,
+        templates: str | os.PathLike[str] | None = None,
+        column: str | int | None = None,
+        token_column: int | None = None,
+        words_only: bool = False,
+        characters: bool = False,
+        scheme: str | None = "auto",
+        trainer: str | None = None,
+        epochs: int | None = None,
+        c1: float | None = None,
+        c2: float | None = None,
+        learning_rate: float | None = None,
+        dropout: float | None = None,
+        min_count: int = 1,
+        observed_only: bool = False,
+        seed: int = 0,
+    ) -> None:
+        given = {name: value for name, value in locals().items() if name != "self"}
+        self.options = Options.checked(**given)
+        self._fitted: _Fitted | None = None
+
+    def fit(
+        self,
+        sentences: FilePath | Iterable[Any],
+        tags: Iterable[Any] | None = None,
+        *,
+        dev: FilePath | tuple[Iterable[Any], Iterable[Any]] | None = None,
+        format: Format | None = None,
+        encoding: str = "utf-8",
+        progress: bool = False,
+    ) -> "Tagger":
+        """Trains on a file, or on sentences and their tags (with `characters`, their spans).
+
+        `dev` is a file, or such a pair. It is scored after each epoch, and the best one is kept.
+        """
+        train = sentences if tags is None else (sentences, tags)
+        self._fitted = _Fitted(*fit(self.options, train, dev, format, encoding, progress))
+        return self
+
+    @property
+    def _state(self) -> _Fitted:
+        if self._fitted is None:
+            raise NotFittedError
+        return self._fitted
+
+    @property
+    def tags(self) -> list[str]:
+        """In the order of the columns of `marginals`."""
+        return list(self._state.trained.labels.names)
+
+    @property
+    def scheme(self) -> str | None:
+        """The scheme that every tagging keeps to, if the tags mark spans."""
+        return self._state.trained.labels.scheme
+
+    @property
+    def templates(self) -> str | None:
+        """The templates in use, or None for a tagger of feature dicts."""
+        features = self._state.trained.features
+        return features.templates.text if features else None
+
+    @property
+    def history(self) -> list[Epoch]:
+        return list(self._state.history)
+
+    @property
+    def sparsity(self) -> Sparsity:
+        return self._state.trained.parameters.sparsity()
+
+    def heaviest_features(self, n: int = 20, *, tag: str | None = None) -> list[Feature]:
+        """The features with the largest weights of either sign, for one tag or for all."""
+        if tag is not None and tag not in self.tags:
+            raise ValueError(f"the model has no tag {tag!r}")
+        return self._state.trained.parameters.heaviest(integer("n", n, 0), self.tags, tag)
+
+    def _words(self, sentences: Iterable[Any]) -> Any:
+        """`sentences` as the features read them, in a list if they will be needed again."""
+        if not self.options.characters and self._state.column != "LEMMA":
+            return sentences
+        each = characters_of if self.options.characters else lambda sentence: sentence
+        return [each(sentence) for _, run in runs(sentences) for sentence in run]
+
+    def _finished(self, words: Any, index: int, tags: list[str]) -> list[str]:
+        if self._state.column != "LEMMA":
+            return tags
+        forms = (word if isinstance(word, str) else word[0] for word in words[index])
+        return list(map(lemmas.apply_rule, forms, tags))
+
+    def predict(self, sentences: Iterable[Any]) -> list[list[str]]:
+        """The most probable tags of each sentence."""
+        found = self._state.trained.tag(words := self._words(sentences))
+        if self._state.column != "LEMMA":
+            return found
+        return [self._finished(words, index, tags) for index, tags in enumerate(found)]
+
+    def predict_spans(self, sentences: Iterable[Any]) -> list[list[Span]]:
+        """The spans of each sentence, counted in words or, with `characters`, in code points."""
+        if (scheme := self.scheme) is None:
+            raise ValueError(f"tags such as {self.tags[0]!r} do not mark spans")
+        words = self._words(sentences)
+        spans = [spans_in(tags, scheme) for tags in self._state.trained.tag(words)]
+        return list(map(to_offsets, words, spans)) if self.options.characters else spans
+
+    def marginals(self, sentences: Iterable[Any]) -> list[npt.NDArray[np.float32]]:
+        """For each sentence, the probability of each tag at each word: [words, tags]."""
+        return [one.marginals for one in self._state.trained.infer(self._words(sentences), 0, True)]
+
+    def confidences(self, sentences: Iterable[Any]) -> list[list[tuple[str, float]]]:
+        """The tags that `predict` gives, each with its probability."""
+        return [
+            list(zip(tagging.tags, chances, strict=True))
+            for ((tagging, chances),) in self._ranked(sentences, 1, True)
+        ]
+
+    def n_best(self, sentences: Iterable[Any], n: int) -> list[list[Tagging]]:
+        """The `n` most probable taggings of each sentence, or all if it has fewer."""
+        return [[tagging for tagging, _ in found] for found in self._ranked(sentences, n, False)]
+
+    def _ranked(
+        self, sentences: Iterable[Any], n: int, confidence: bool
+    ) -> Iterator[list[tuple[Tagging, list[float]]]]:
+        trained, words = self._state.trained, self._words(sentences)
+        names, n = trained.labels.names, integer("n", n, 1, _MOST_RANKS)
+        for index, (paths, chances, marginals) in enumerate(trained.infer(words, n, confidence)):
+            yield [
+                (
+                    Tagging(
+                        self._finished(words, index, [names[j] for j in path.tolist()]), chance
+                    ),
+                    marginals[np.arange(len(path)), path].tolist() if confidence else [],
+                )
+                for path, chance in zip(paths, chances, strict=True)
+            ]
+
+    def _annotate(
+        self, source: FilePath, format: Format | None, encoding: str, **options: Any
+    ) -> Iterator[str]:
+        trained, column, _ = self._state
+        confidence, n_best = bool(options.get("confidence")), options.get("n_best")
+
+        def rank(sentences: list[Any]) -> Iterable[list[tuple[Tagging, list[float]]]]:
+            if confidence or n_best is not None:
+                return self._ranked(sentences, 1 if n_best is None else n_best, confidence)
+            return ([(Tagging(tags, 0), [])] for tags in self.predict(sentences))
+
+        annotator = Annotator(trained, self.options, column, rank, n_best is not None)
+        return annotator.annotate(source, format, encoding)
+
+    def to_state(self) -> State:
+        trained, column, history = self._state
+        state = trained.to_state()
+        epochs = [[epoch.loss, list(epoch.scores.items())] for epoch in history]
+        state.settings |= {"options": asdict(self.options), "column": column, "history": epochs}
+        return state
+
+    @classmethod
+    def from_state(cls, state: State) -> "Tagger":
+        options = state.setting("options", dict)
+        if not isinstance(text := options.get("templates"), str | None) or "%" not in (text or "%"):
+            raise ValueError("the templates are invalid")  # They must not be taken for a path.
+        tagger, trained = cls(**options), Trained.from_state(state)
+        column = state.settings.get("column")
+        if column is not None and not isinstance(column, int):
+            column = treebank_column(column)
+        epochs = enumerate(state.setting("history", list), 1)
+        history = [Epoch(number, float(loss), dict(scores)) for number, (loss, scores) in epochs]
+        tagger._fitted = _Fitted(trained, column, history)
+        return tagger

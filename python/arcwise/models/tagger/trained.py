@@ -1,0 +1,97 @@
+"""All that training makes of a tagger. It never changes, so `fit` can swap it in whole."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+
+from arcwise._core import tagger as core
+from arcwise.models.alphabet import Alphabet
+from arcwise.models.model_file import State
+from arcwise.models.tagger.labels import Labels, distinct, scheme_named
+from arcwise.models.tagger.parameters import Parameters
+from arcwise.models.tagger.templates import Templates, parse_templates
+from arcwise.models.tagger.trainers import runs
+
+
+class Tagging(NamedTuple):
+    tags: list[str]
+    probability: float
+
+
+class Inference(NamedTuple):
+    """Of one sentence. `paths` is [ranks, words], and `marginals` [words, tags] if asked for."""
+
+    paths: npt.NDArray[np.int64]
+    probabilities: list[float]
+    marginals: npt.NDArray[np.float32]
+
+
+class Features(NamedTuple):
+    """How words become attributes. A tagger that is given its attributes has none of this."""
+
+    templates: Templates
+    alphabet: Alphabet
+
+
+def extractor_for(features: Features | None) -> core.Extractor:
+    return features.templates.extractor(features.alphabet) if features else core.Extractor()
+
+
+@dataclass
+class Trained:
+    labels: Labels
+    features: Features | None
+    parameters: Parameters
+    _model: core.Model = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        states, edges, moves, _ = self.parameters
+        constraints = self.labels.constraints()
+        self._model = core.Model(extractor_for(self.features), states, edges, moves, constraints)
+
+    def _runs(self, sentences: Iterable[Any], ranks: int = 1) -> Iterator[tuple[int, list[Any]]]:
+        """Each run takes well under a second, however many tags there are."""
+        return runs(sentences, min(16384, 2**30 // (ranks * len(self.labels.names) ** 2)))
+
+    def tag(self, sentences: Iterable[Any]) -> list[list[str]]:
+        names, tag = self.labels.names, self._model.tag
+        return [tags for first, run in self._runs(sentences) for tags in tag(run, first, names)]
+
+    def infer(self, sentences: Iterable[Any], ranks: int, marginals: bool) -> Iterator[Inference]:
+        for first, run in self._runs(sentences, max(1, 16 * ranks)):
+            starts, paths, chances, rows = self._model.infer(run, first, ranks, marginals)
+            bounds = starts.tolist()
+            for start, end, own in zip(bounds, bounds[1:], chances.T.tolist(), strict=False):
+                found = int((paths[:, start] >= 0).sum()) if start < end else 1
+                yield Inference(paths[:found, start:end], own[:found], rows[start:end])
+
+    def to_state(self) -> State:
+        state = State({"tags": list(self.labels.names), "scheme": self.labels.scheme})
+        state.add_part("parameters", self.parameters.to_state())
+        if self.features:
+            state.settings["templates"] = self.features.templates.text
+            state.add_part("alphabet", self.features.alphabet.to_state())
+        return state
+
+    @classmethod
+    def from_state(cls, state: State) -> "Trained":
+        names, scheme = state.strings("tags"), state.settings.get("scheme")
+        if distinct([names]) != names:
+            raise ValueError("a tag is listed twice")
+        features = None
+        if "templates" in state.settings:
+            templates = parse_templates(state.setting("templates", str))
+            features = Features(templates, Alphabet.from_state(state.part("alphabet")))
+        labels = Labels(tuple(names), None if scheme is None else scheme_named(scheme))
+        return cls(labels, features, Parameters.from_state(state.part("parameters")))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        state = self.to_state()
+        return _restore, (state.settings, state.arrays)
+
+
+def _restore(settings: dict[str, Any], arrays: dict[str, npt.NDArray[Any]]) -> Trained:
+    return Trained.from_state(State(settings, arrays))

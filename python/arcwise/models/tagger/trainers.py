@@ -1,0 +1,149 @@
+"""The trainers' settings and defaults, and the data that they run on."""
+
+import math
+import numbers
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from arcwise._core import tagger as core
+
+NEVER = 2**62
+_WORDS_AT_ONCE = 16384
+
+
+def runs(sentences: Iterable[Any], words: int = _WORDS_AT_ONCE) -> Iterator[tuple[int, list[Any]]]:
+    """A few sentences at a time, with the first one's number. Ctrl-C is heard between them."""
+    if isinstance(sentences, str | bytes | dict):
+        raise TypeError(f"sentences is a {type(sentences).__name__}; expected a list of sentences")
+    first, run, size = 0, [], 0
+    for sentence in sentences:
+        run.append(sentence)
+        size += 1 + (len(sentence) if hasattr(sentence, "__len__") else 20)
+        if size >= words:
+            yield first, run
+            first, run, size = first + len(run), [], 0
+    if run:
+        yield first, run
+
+
+def paired(sentences: Iterable[Any], tags: Iterable[Any]) -> tuple[list[Any], list[list[str]]]:
+    """Both as lists, once it is sure that each word has a tag."""
+    sentences = [s if hasattr(s, "__len__") else list(s) for _, run in runs(sentences) for s in run]
+    rows = list(tags)
+    if len(sentences) != len(rows):
+        raise ValueError(f"there are {len(sentences)} sentences and {len(rows)} lists of tags")
+    for index, (sentence, row) in enumerate(zip(sentences, rows, strict=True)):
+        for name, value in ("words", sentence), ("tags", row):
+            if isinstance(value, str | bytes | dict) or not isinstance(value, Iterable):
+                kind = type(value).__name__
+                raise TypeError(f"the {name} of sentence {index} are a {kind}; expected a list")
+        rows[index] = row = row if isinstance(row, list) else list(row)
+        if len(sentence) != len(row):
+            raise ValueError(f"sentence {index} has {len(sentence)} words and {len(row)} tags")
+    if not any(rows):
+        raise ValueError("there are no tagged words")
+    return sentences, rows
+
+
+def extract(extractor: core.Extractor, train: list[Any], dev: list[Any]) -> core.Corpus:
+    corpus = core.Corpus(extractor)
+    for is_dev, sentences in enumerate([train, dev]):
+        for first, run in runs(sentences):
+            corpus.add(run, first, bool(is_dev))
+    return corpus
+
+
+def real(name: str, value: Any, least: float, below: float = 1e12) -> float:
+    complaint = f"{name} is {value!r}; expected a number from {least:g} up to {below:g}"
+    if not isinstance(value, numbers.Real):
+        raise TypeError(complaint)
+    if not least <= float(value) < below:
+        raise ValueError(complaint)
+    return float(value)
+
+
+def integer(name: str, value: Any, least: int, most: int = 2**63 - 1) -> int:
+    complaint = f"{name} is {value!r}; expected an integer from {least} to {most}"
+    if not isinstance(value, numbers.Integral):
+        raise TypeError(complaint)
+    if not least <= int(value) <= most:
+        raise ValueError(complaint)
+    return int(value)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`takes` names the settings that mean something to this trainer."""
+
+    name: str
+    takes: tuple[str, ...]
+    epochs: int | None
+    c1: float = 0
+    c2: float = 0
+    learning_rate: float | None = None
+    dropout: float = 0
+
+    def start(self, problem: core.Problem, seed: int) -> core.Trainer:
+        if self.name == "lbfgs":
+            return core.lbfgs(problem, self.c1, self.c2, 6, 1e-5, 10, 1e-5, 20)
+        rate = self.learning_rate or self.calibrate(
+            problem, seed, [4.0**-n for n in range(9)], 1000
+        )
+        return self._online(problem, rate, seed, NEVER)
+
+    def calibrate(
+        self, problem: core.Problem, seed: int, rates: Sequence[float], sample: int
+    ) -> float:
+        """The rate that does best on a sample (Bottou, 2012). `rates` must fall."""
+        best, least = rates[-1], math.inf
+        for rate in rates:
+            loss = self._online(problem, rate, seed, sample).step(None)
+            if loss is not None and loss < least:
+                best, least = rate, loss
+            elif least < math.inf:
+                break
+        return best
+
+    def _online(self, problem: core.Problem, rate: float, seed: int, sample: int) -> core.Trainer:
+        return core.online(problem, self.name, self.c1, self.c2, rate, self.dropout, seed, sample)
+
+
+_L1 = "c1", "c2", "learning_rate", "dropout"
+TRAINERS = {
+    recipe.name: recipe
+    for recipe in (
+        Recipe("adagrad", ("learning_rate", "dropout"), 12, learning_rate=0.1, dropout=0.3),
+        Recipe("lbfgs", ("c1", "c2"), None, c2=0.1),
+        Recipe("sgd", ("c2", "learning_rate", "dropout"), 20, c2=0.1),
+        Recipe("fobos", _L1, 20, c1=0.3),
+        Recipe("l1-sgd", _L1, 20, c1=0.3),
+        Recipe("perceptron", ("dropout",), 10, learning_rate=1),
+    )
+}
+
+
+def choose_recipe(trainer: str | None, epochs: int | None, **settings: float | None) -> Recipe:
+    """A given penalty replaces both default ones, and makes L-BFGS the default trainer."""
+    given: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
+    has_penalty = bool(given.keys() & {"c1", "c2"})
+    name = trainer or ("lbfgs" if has_penalty else "adagrad")
+    if name not in TRAINERS:
+        raise ValueError(f"trainer is {trainer!r}; expected one of {', '.join(TRAINERS)}")
+    bounds = {"learning_rate": (1e-12, 1e12), "dropout": (0, 1)}
+    for key, value in given.items():
+        given[key] = real(key, value, *bounds.get(key, (0, 1e12)))
+        if value and key not in TRAINERS[name].takes:
+            others = ", ".join(other.name for other in TRAINERS.values() if key in other.takes)
+            raise ValueError(f"the trainer {name} takes no {key}; those that do are {others}")
+    if epochs is not None:
+        given["epochs"] = integer("epochs", epochs, 1)
+    if has_penalty:
+        given = {"c1": 0, "c2": 0} | given
+    return replace(TRAINERS[name], **given)
+
+
+def checked(loss: float | None) -> float | None:
+    if loss is not None and not math.isfinite(loss):
+        raise ValueError("training diverged: a feature's value or the learning rate is too large")
+    return loss
