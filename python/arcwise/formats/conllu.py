@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from typing import NamedTuple
 
 from arcwise.formats._notebook import Drawable
@@ -12,10 +13,11 @@ NO_HEAD = -1
 
 _NAMES = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 _COLUMNS = ("forms", "lemmas", "upos", "xpos", "feats", "heads", "deprels", "deps", "misc")
+_columns_of = attrgetter(*_COLUMNS)
 _NUMBER = "(0|[1-9][0-9]{0,8})"
 _HEAD = re.compile(f"{_NUMBER}|_")
 _RANGE = re.compile(f"{_NUMBER}-{_NUMBER}")
-_EMPTY_NODE = re.compile(rf"{_NUMBER}\.{_NUMBER}")
+_EXTRA = re.compile(rf"\n(#.*|{_NUMBER}[-.]{_NUMBER}\t.*)")
 _PLAIN_LENGTH = 1000
 _PLAIN_IDS = ["1", *(f"\n{number}" for number in range(2, _PLAIN_LENGTH + 1))]
 _PLAIN_HEADS = {"_": NO_HEAD} | {str(number): number for number in range(_PLAIN_LENGTH + 1)}
@@ -53,6 +55,8 @@ class Sentence(Drawable):
 
     def __post_init__(self) -> None:
         size = len(self.forms)
+        if {*map(len, _columns_of(self))} == {size}:
+            return
         for name in _COLUMNS:
             if (found := len(getattr(self, name))) == size:
                 continue
@@ -158,22 +162,22 @@ def _set_extras_aside(
     path: FilePath, first: int, text: str
 ) -> tuple[list[tuple[int, str]], list[tuple[int, str]]]:
     """The word lines, each with its line number, and `Sentence.extras`."""
-    words: list[tuple[int, str]] = []
-    extras = []
-    covered = covered_at = 0
-    for number, line in enumerate(text.split("\n"), first):
-        name = line.partition("\t")[0]
-        ends = None if name.isdigit() else _RANGE.fullmatch(name)
-        if name.isdigit() or not (ends or _EMPTY_NODE.fullmatch(name) or line[0] == "#"):
-            words.append((number, line))
-            continue
-        extras.append((len(words), line))
-        if line[0] != "#" and (found := line.count("\t") + 1) != 10:
-            raise FormatError(path, number, f"expected 10 tab-separated columns, found {found}")
+    words = list(enumerate(text.split("\n"), first))
+    extras: list[tuple[int, str]] = []
+    covered = covered_at = offset = 0
+    number = first - 1
+    for found in _EXTRA.finditer(text := "\n" + text):
+        number += text.count("\n", offset, found.start(1))
+        offset, line, before = found.start(1), found[1], number - first - len(extras)
+        ends = _RANGE.match(line)
+        extras.append((before, line))
+        del words[before]
+        if line[0] != "#" and (width := line.count("\t") + 1) != 10:
+            raise FormatError(path, number, f"expected 10 tab-separated columns, found {width}")
         if ends:
-            if not covered < int(ends[1]) == len(words) + 1 <= int(ends[2]):
-                cause = f"the multiword token {name} is reversed, overlaps another or is misplaced"
-                raise FormatError(path, number, f"{cause}: the next word is {len(words) + 1}")
+            if not covered < int(ends[1]) == before + 1 <= int(ends[2]):
+                cause = f"the multiword token {ends[0]} is reversed, overlaps another or is misplaced"
+                raise FormatError(path, number, f"{cause}: the next word is {before + 1}")
             if not line.split("\t", 2)[1]:
                 raise FormatError(path, number, "FORM is empty; expected a value or _")
             covered, covered_at = int(ends[2]), number

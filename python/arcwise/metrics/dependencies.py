@@ -119,40 +119,6 @@ def attachment_scores(
     return Evaluation(scores, main, tally(sentence, size, ~hits[main]))
 
 
-def _is_non_projective(bank: Treebank) -> Array:
-    """Whether a word between each word and its head does not descend from that head."""
-    words = np.arange(len(bank), dtype=np.int32)
-    # Only arcs that cross another can be so, and few sentences have any.
-    head = np.where(bank.parent >= 0, bank.parent, bank.first[bank.sentence] - 1)
-    left, right = np.minimum(words, head), np.maximum(words, head)
-    is_crossed = np.zeros(len(bank.lengths), bool)
-    arcs, step = np.flatnonzero(right - left > 1), 1
-    while len(arcs):
-        low, high = left[arcs], right[arcs]
-        inner = head[low + step]
-        is_crossed[bank.sentence[arcs[(inner < low) | (inner > high)]]] = True
-        step += 1
-        arcs = arcs[high - low > step]
-    result = np.zeros(len(bank), bool)
-    for sentence in np.flatnonzero(is_crossed).tolist():
-        span = bank.words_of(sentence)
-        result[span] = _spans_a_stranger(bank.heads[span].tolist())
-    return result
-
-
-def _spans_a_stranger(heads: list[int]) -> list[bool]:
-    descendants = [0] * (len(heads) + 1)  # A bit for each word.
-    for word in range(1, len(heads) + 1):
-        node, bit = word, 1 << word
-        while node > 0 and not descendants[node] & bit:
-            descendants[node] |= bit
-            node = heads[node - 1]
-    return [
-        head > 0 and bool((1 << max(word, head)) - (1 << min(word, head)) & ~descendants[head])
-        for word, head in enumerate(heads, 1)
-    ]
-
-
 class _Matching:
     """Two treebanks of one text. Arrays have an item for each gold word, unless they come in pairs.
 
@@ -292,7 +258,7 @@ class _Matching:
                 "labelled arcs", self.gold.lengths, *self.items(self.relations, arc)
             ),
             "projectivity": by(
-                ["projective", "non-projective"], map(_is_non_projective, self.banks), False
+                ["projective", "non-projective"], map(Treebank.non_projective, self.banks), False
             ),
         }
         both = self.is_matched & self.scored[0]

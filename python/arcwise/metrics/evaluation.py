@@ -103,10 +103,22 @@ class Evaluation(Mapping[str, Score]):
     def confusions(self) -> dict[str, list[Confusion]]:
         return self._analysis.confusions
 
+    @property
+    def badness(self) -> Array:
+        """Errors times their rate, so that neither the longest nor the shortest sentences win."""
+        main = self[self.main]
+        own = np.nan_to_num(main.per_sentence())
+        weighted: Array = self.errors * (own if main.lower_is_better else 1 - own)
+        return weighted
+
     def worst(self, count: int) -> list[int]:
-        """The indices of the sentences with the most errors."""
-        order = np.argsort(-self.errors, kind="stable")[:count]
-        return [int(index) for index in order if self.errors[index] > 0]
+        """The indices of the sentences that went worst."""
+        return highest(self.badness, count)
+
+
+def highest(values: Array, count: int) -> list[int]:
+    """The indices of the largest positive values."""
+    return [int(index) for index in np.argsort(-values, kind="stable")[:count] if values[index] > 0]
 
 
 class Items(NamedTuple):

@@ -4,6 +4,8 @@ import unicodedata
 from array import array
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import chain, islice
+from operator import attrgetter
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from arcwise.metrics.score import Array
 COLUMNS = ("forms", "lemmas", "upos", "xpos", "feats", "deprels")
 ROOT, MISSING = -1, -2
 
+_BATCH = 32  # Sentences whose strings are still in cache when they are numbered.
 _SPACES = {c: None for c in range(0x3001) if unicodedata.category(chr(c)) == "Zs"}
 
 
@@ -28,21 +31,23 @@ class Treebank:
     ) -> None:
         self.vocabularies = vocabularies or {name: Vocabulary() for name in COLUMNS}
         columns = {name: array("i") for name in COLUMNS}
-        steps = [(name, columns[name], self.vocabularies[name].__getitem__) for name in COLUMNS]
         heads, lengths, multiwords = array("i"), array("i"), array("i")
         self.lines = array("q")
         self._extras: dict[int, list[int]] = {}
-        for index, sentence in enumerate(sentences):
-            if sentence.extras:
-                self._extras[index] = [before for before, _ in sentence.extras]
-                for start, end, form in sentence.multiwords:
-                    code = self.vocabularies["forms"][form]
-                    multiwords.extend((len(heads) + start, len(heads) + end, code))
-            for name, column, number in steps:
-                column.fromlist(list(map(number, getattr(sentence, name))))
-            heads.fromlist(list(sentence.heads))
-            lengths.append(len(sentence.forms))
-            self.lines.append(sentence.line + len(sentence.comments))
+        remaining = iter(sentences)
+        while batch := list(islice(remaining, _BATCH)):
+            for sentence in batch:
+                if sentence.extras:
+                    self._extras[len(lengths)] = [before for before, _ in sentence.extras]
+                    for start, end, form in sentence.multiwords:
+                        code = self.vocabularies["forms"][form]
+                        multiwords.extend((len(heads) + start, len(heads) + end, code))
+                heads.extend(sentence.heads)
+                lengths.append(len(sentence.forms))
+                self.lines.append(sentence.line + len(sentence.comments))
+            for name, column in columns.items():
+                values = chain.from_iterable(map(attrgetter(name), batch))
+                column.frombytes(self.vocabularies[name].encode(values).tobytes())
         self.columns = {name: np.asarray(column) for name, column in columns.items()}
         self.multiwords = np.asarray(multiwords).reshape(-1, 3)
         self.lengths = np.asarray(lengths)
@@ -84,6 +89,29 @@ class Treebank:
         sentence = int(is_faulty.argmax())
         fault = tree_fault(self.heads[self.words_of(sentence)].tolist(), single_root=single_root)
         return fault and (sentence, *fault)
+
+    def non_projective(self) -> Array:
+        """Whether some word between each word and its head does not descend from that head."""
+        words, parent = np.arange(len(self), dtype=np.int32), self.parent
+        left, right = np.minimum(words, parent), np.maximum(words, parent)
+        result = np.zeros(len(self), bool)
+        arcs, step = np.flatnonzero((parent >= 0) & (right - left > 1)), 1
+        while len(arcs):
+            # It is enough to follow the words whose own heads lie outside the arc.
+            low, high = left[arcs], right[arcs]
+            node = parent[low + step]
+            leaves = (node < low) | (node > high)
+            suspects, node = arcs[leaves], node[leaves]
+            for _ in range(int(self.lengths[self.sentence[suspects]].max(initial=0))):
+                result[suspects[node < 0]] = True
+                goes_on = (node >= 0) & (node != parent[suspects])
+                if not len(suspects := suspects[goes_on]):
+                    break
+                node = parent[node[goes_on]]
+            result[suspects] = True  # Their words lead into a cycle.
+            step += 1
+            arcs = arcs[(high - low > step) & ~result[arcs]]
+        return result
 
     def excerpt(self, words: slice) -> Sentence:
         """These words as a sentence. One whose head lies outside them gets none."""

@@ -8,7 +8,7 @@ from arcwise.report.tables import Bar, Table
 
 COLOURS = ("#0f766e", "#c2410c", "#6d28d9", "#a16207", "#be185d", "#334155")
 
-_WIDTH, _PAD, _LANE = 300, 16, 9
+_WIDTH, _PAD, _LANE = 380, 16, 9
 
 
 class _Axis:

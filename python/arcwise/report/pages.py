@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from arcwise.metrics import Evaluation
+from arcwise.metrics.evaluation import highest
 from arcwise.report import tables
 from arcwise.report.charts import COLOURS, table_html
 from arcwise.report.markup import Markup, element, joined
@@ -122,7 +123,7 @@ def evaluation_page(result: Evaluation, data: Data, *, worst: int = WORST) -> st
             table_html(tables.sentence_table(data, [data["main"]])),
             *_section("Where the errors lie", [*_confusions(data), *map(table_html, breakdowns)]),
             *_examples(
-                "The sentences with the most errors", {"System": result}, result.worst(worst)
+                "The worst sentences", {"System": result}, result.worst(worst)
             ),
         ],
     )
@@ -135,11 +136,8 @@ def comparison_page(results: Sequence[Evaluation], data: Data, *, worst: int = W
         element("p", _coloured(f"● {name} ", COLOURS[index % len(COLOURS)]), system["system"])
         for index, (name, system) in enumerate(zip(named, data["systems"], strict=True))
     ]
-    errors = np.array([result.errors for result in results])
-    gaps = errors.max(0) - errors.min(0)
-    apart = [int(index) for index in np.argsort(-gaps, kind="stable")[:worst] if gaps[index]]
-    shared = errors.min(0)
-    hard = [int(i) for i in np.argsort(-shared, kind="stable")[: worst // 2] if shared[i] > 0]
+    badness = np.array([result.badness for result in results])
+    apart, hard = highest(np.ptp(badness, axis=0), worst), highest(badness.min(0), worst // 2)
     analysis = [
         table_html(tables.contrast_table(data, title, _MOST_ROWS))
         for title in tables.shared_breakdowns(data)

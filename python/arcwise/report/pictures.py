@@ -43,7 +43,7 @@ def _width(text: str, size: int) -> float:
 
 
 def _text(text: str, x: float, y: float, size: int, fill: str = INK, halo: bool = False) -> Markup:
-    behind = {"stroke": "white", "stroke_width": "5", "paint_order": "stroke"} if halo else {}
+    behind = {"stroke": "white", "stroke_width": "3", "paint_order": "stroke"} if halo else {}
     return element("text", text, x=x, y=y, font_size=size, fill=fill, **behind)
 
 
@@ -106,11 +106,11 @@ def _arcs(sentence: Sentence, marks: _Marks) -> Markup:
             rise = start, ground, top + 8, start, top, start + bend, top
             fall = x[word] - bend, x[word], top, x[word], top + 8, ground - 5
             lines.append(_path("M{} {}V{}Q{} {} {} {}H{}Q{} {} {} {}V{}", *rise, *fall, **stroke))
-            middle = (start + x[word]) / 2
+            middle = x[word] - side * min(abs(start - x[word]) / 2, 48)
         else:
             lines.append(_path("M{} {}V{}", x[word], top + 4, ground - 5, **stroke))
         lines.append(_path("M{} {}l-3.5 -7h7z", x[word], ground + 1, fill=ink))
-        texts.append(_text(labels[word], middle, top - 3 * bool(head), _LABEL, ink, halo=True))
+        texts.append(_text(labels[word], middle, top - 4 * bool(head), _LABEL, ink, halo=True))
     return _canvas(lines + texts, width, ground + 42)
 
 
