@@ -176,7 +176,9 @@ def _set_extras_aside(
             raise FormatError(path, number, f"expected 10 tab-separated columns, found {width}")
         if ends:
             if not covered < int(ends[1]) == before + 1 <= int(ends[2]):
-                cause = f"the multiword token {ends[0]} is reversed, overlaps another or is misplaced"
+                cause = (
+                    f"the multiword token {ends[0]} is reversed, overlaps another or is misplaced"
+                )
                 raise FormatError(path, number, f"{cause}: the next word is {before + 1}")
             if not line.split("\t", 2)[1]:
                 raise FormatError(path, number, "FORM is empty; expected a value or _")

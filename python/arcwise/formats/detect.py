@@ -1,6 +1,8 @@
 """Which format a file is in."""
 
 import re
+from collections import Counter
+from collections.abc import Callable
 from typing import Literal, TypeAlias
 
 from arcwise.formats.files import FilePath, extension, peek_lines
@@ -23,18 +25,23 @@ _TREEBANK_LINE = re.compile(r"[0-9.-]+(\t[^\t]*){5}\t([0-9]+|_)\t[^\t]*((\t[^\t]
 _LINKS_LINE = re.compile(r"\s*([0-9]+[-p?][0-9]+(\s+|$))+")
 _WA_LINE = re.compile(r"\s*([0-9]+\s+){3}[SP](\s+[0-9.]+)?\s*")
 _TREE_START = re.compile(r"\s*\(\s*[^\s()]*\s*\(")
-_SAMPLE_LINES = 200
+_SPAN_TAG_LAST = re.compile(r" (O|[BIESLU]-\S+)\s*$")
+_SAMPLE_LINES, _MANY_LINES = 200, 20
+
+
+def _mostly(test: Callable[[str], object], lines: list[str]) -> bool:
+    """A few broken lines must get an error from the right reader, not be taken for prose."""
+    return 2 * sum(map(bool, map(test, lines))) > len(lines)
 
 
 def _has_columns(lines: list[str], filled: list[str]) -> bool:
     """Prose has lines of many widths. Columns keep one, and have blank lines between sentences."""
-    rows = [line for line in filled if not line.startswith("-DOCSTART-")]
-    if all("\t" in row for row in rows):
+    if _mostly(lambda line: "\t" in line.strip() or _SPAN_TAG_LAST.search(line), filled):
         return True
-    widths = {len(re.split("[ \t]+", row.strip(" \t"))) for row in rows}
-    has_span_tags = all(re.search(r"\s(O|[BIESLU]-\S+)\s*$", row) for row in rows)
-    has_breaks = any(not line.strip() for line in lines)
-    return has_span_tags or (len(widths) == 1 and widths != {1} and has_breaks and len(rows) > 2)
+    [(width, times)] = Counter(len(line.split()) for line in filled).most_common(1)
+    has_breaks = "\n\n" in "\n".join(line.strip() for line in lines).strip()
+    is_regular = width > 1 and times > max(2, 0.7 * len(filled))
+    return is_regular and (has_breaks or times >= _MANY_LINES)
 
 
 def detect_format(path: FilePath, *, encoding: str = "utf-8") -> Format | None:
@@ -49,19 +56,19 @@ def detect_format(path: FilePath, *, encoding: str = "utf-8") -> Format | None:
     lines = peek_lines(path, _SAMPLE_LINES, encoding=encoding)
     if not (filled := [line for line in lines if line.strip() and line[0] != "#"]):
         return "columns" if suffix == ".conll" else None
-    if _TREEBANK_LINE.fullmatch(filled[0]):
+    if _TREEBANK_LINE.fullmatch(filled[0]) or _mostly(_TREEBANK_LINE.fullmatch, filled):
         is_conllu = any(re.match(r"#|[0-9]+[-.]", line) for line in lines)
         return "conllu" if is_conllu else "conllx"
     if suffix == ".conll":
         return "columns"
     if _TREE_START.match("".join(filled[:3])):
         return "brackets"
-    if all(map(_LINKS_LINE.fullmatch, filled)):
+    if _mostly(_LINKS_LINE.fullmatch, filled):
         return "links"
-    if all(map(_WA_LINE.fullmatch, filled)):
+    if _mostly(_WA_LINE.fullmatch, filled):
         return "wa"
     if filled[0].lstrip().startswith('{"'):
         return "jsonl"
-    if "|||" in filled[0]:
+    if _mostly(lambda line: "|||" in line, filled):
         return "parallel"
     return "columns" if _has_columns(lines, filled) else "text"

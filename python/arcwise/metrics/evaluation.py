@@ -1,5 +1,6 @@
 """What scoring one system gives: its scores, and where its errors lie."""
 
+from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -137,7 +138,7 @@ class Vocabulary(dict[Any, int]):
         return number
 
     def encode(self, values: Iterable[Any]) -> Array:
-        return np.fromiter(map(self.__getitem__, values), np.int32)
+        return np.asarray(array("i", list(map(self.__getitem__, values))))
 
     def items_of(self, rows: Sequence[tuple[int, Any, bool]]) -> Items:
         sentences, categories, right = zip(*rows, strict=True) if rows else ((), (), ())

@@ -1,7 +1,6 @@
 """Scoring files, as `arcwise eval` and `arcwise compare` do."""
 
 from collections.abc import Sequence
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -14,25 +13,26 @@ from arcwise.metrics.tasks import TASKS, Gold, Options
 _FEW_SENTENCES = 30
 
 
-def find_task(path: FilePath, task: str | None, encoding: str) -> tuple[str, Format]:
+def _find_task(path: FilePath, task: str | None, options: Options) -> tuple[str, Format]:
     """The task, if it is not given, and the format in which to read the file for it."""
-    format = detect_format(path, encoding=encoding)
-    if task is None:
-        if format is None:
-            raise FormatError(path, None, "there are no sentences")
-        return next(name for name, kind in TASKS.items() if format in kind.FORMATS), format
-    if task not in TASKS:
+    if task is not None and task not in TASKS:
         raise ValueError(f"task is {task!r}; expected one of {', '.join(TASKS)}")
+    if (format := detect_format(path, encoding=options.encoding)) is None and task is None:
+        raise FormatError(path, None, "there are no sentences")
+    defaults = Options()
+    owners = {
+        option: name
+        for name, kind in TASKS.items()
+        for option in kind.OPTIONS
+        if getattr(options, option) not in (getattr(defaults, option), [])
+    }
+    if format == "text":  # Any file can be read as that, so an option says more.
+        task = task or next(iter(owners.values()), None)
+    task = task or next(name for name, kind in TASKS.items() if format in kind.FORMATS)
+    for option, owner in owners.items():
+        if owner != task:
+            raise ValueError(f"the option {option!r} is for --task {owner}, but this is {task}")
     return task, format if format in TASKS[task].FORMATS else TASKS[task].FORMATS[0]
-
-
-def _refuse_idle_options(task: str, options: Options) -> None:
-    for option in fields(options):
-        owner = next((name for name, kind in TASKS.items() if option.name in kind.OPTIONS), task)
-        if owner != task and getattr(options, option.name) != option.default:
-            raise ValueError(
-                f"the option {option.name!r} is for --task {owner}, but this is {task}"
-            )
 
 
 def _in_training(gold: Gold, paths: Sequence[FilePath], encoding: str) -> list[int]:
@@ -61,8 +61,7 @@ def evaluate_files(
         raise ValueError("only one file can be standard input")
     if len(settings.text) > 2:
         raise ValueError("the text is one file of 'source ||| target' lines, or two files")
-    task, format = find_task(gold, task, settings.encoding)
-    _refuse_idle_options(task, settings)
+    task, format = _find_task(gold, task, settings)
     reference = TASKS[task](gold, format, settings)
     results = reference.score_all(systems)
     seen = _in_training(reference, train, train_encoding or settings.encoding) if train else None

@@ -122,9 +122,7 @@ def evaluation_page(result: Evaluation, data: Data, *, worst: int = WORST) -> st
             *_quiet(tables.method_note(data), *tables.notes(data)),
             table_html(tables.sentence_table(data, [data["main"]])),
             *_section("Where the errors lie", [*_confusions(data), *map(table_html, breakdowns)]),
-            *_examples(
-                "The worst sentences", {"System": result}, result.worst(worst)
-            ),
+            *_examples("The worst sentences", {"System": result}, result.worst(worst)),
         ],
     )
 

@@ -1,0 +1,97 @@
+import gzip
+import itertools
+import os
+import pickle
+import stat
+import threading
+
+import pytest
+from corpora import TAGS, TREEBANK, write
+from hypothesis import given
+from hypothesis import strategies as st
+
+from arcwise import formats
+from arcwise.formats import FormatError, files
+
+
+@given(st.lists(st.sampled_from(["é", "\n", "\n", " ", "\r\n"])).map("".join), st.integers(1, 8))
+def test_blocks_do_not_depend_on_where_reads_end(tmp_path, monkeypatch, text, size):
+    monkeypatch.setattr(files, "_CHUNK_BYTES", size)
+    lines = enumerate(text.replace("\r", "").split("\n"), 1)
+    runs = [list(run) for full, run in itertools.groupby(lines, lambda x: "é" in x[1]) if full]
+    expected = [(run[0][0], "\n".join(line for _, line in run)) for run in runs]
+    assert list(formats.read_blocks(write(tmp_path, "a", "\ufeff" + text))) == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"a\n" * 200_000 + b"caf\xe9\n", "a:200001: the text is not UTF-8; .* --encoding"),
+        ("a\n".encode("utf-16"), "a:1: the text is not UTF-8"),
+        ("a\n".encode("utf-16-le"), "a:1: a NUL byte"),
+        (gzip.compress(b"a\nb\n")[:-5], "a:3: the gzip data is damaged"),
+    ],
+    ids=["latin-1", "utf-16", "utf-16 without a mark", "cut gzip"],
+)
+def test_bytes_that_are_not_text(tmp_path, content, message):
+    with pytest.raises(FormatError, match=message) as caught:
+        list(formats.read_lines(write(tmp_path, "a", content)))
+    assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
+def test_a_named_encoding(tmp_path, encoding):
+    path = write(tmp_path, "a", "café\x85x\r\nb".encode(encoding))
+    assert list(formats.read_lines(path, encoding=encoding)) == [(1, "café\x85x"), (2, "b")]
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    path = write(tmp_path, "a", "old")
+    with pytest.raises(KeyboardInterrupt), formats.open_output(path) as file:  # noqa: PT012
+        file.write("new")
+        raise KeyboardInterrupt
+    assert (path.read_text(), os.listdir(tmp_path)) == ("old", ["a"])
+
+
+def test_a_write_keeps_links_and_permissions(tmp_path):
+    (path := write(tmp_path, "a", "old")).chmod(0o600)
+    (link := tmp_path / "link.gz").symlink_to(path)
+    with formats.open_output(link) as file:
+        file.write("né\n")
+    assert link.is_symlink()
+    assert gzip.decompress(path.read_bytes()) == "né\n".encode()
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+def test_a_pipe_is_written_in_place_and_loses_nothing_to_detection(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    sentences = list(formats.read_conllu(write(tmp_path, "a", TREEBANK * 500)))
+    writer = threading.Thread(target=formats.write_conllu, args=(pipe, sentences), daemon=True)
+    writer.start()
+    assert formats.detect_format(pipe) == formats.detect_format(pipe) == "conllu"
+    assert list(formats.read_conllu(pipe)) == sentences
+    assert pipe.is_fifo()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "format"),
+    [
+        ("a.CoNLLU.gz", "", "conllu"),
+        ("a.conll", TREEBANK, "conllu"),
+        ("a.conll", "1\ta\t_\tN\tN\t_\t0\tROOT\t_\t_\n", "conllx"),
+        ("a.conll", TAGS, "columns"),
+        ("a.txt", "The DT B-NP\nend NN I-NP\n", "columns"),
+        ("a.txt", "The DT\nend NN\n\nYes UH\n", "columns"),
+        ("a.txt", "The DT B-NP\nend\nis VBZ B-VP\n", "columns"),
+        ("a.txt", "0-0\n1-x\n2-2\n", "links"),
+        ("a.txt", "The end\nof it\nis near\n", "text"),
+        ("a.tst", "( (S\n (A a)))", "brackets"),
+        ("a.txt", "0-0 1p2\n\n", "links"),
+        ("a.txt", "01 1 1 S\n", "wa"),
+        ("a.txt", "a ||| b\n", "parallel"),
+        ("a.json", '{"a": 1}\n', "jsonl"),
+        ("a.txt", "\n", None),
+    ],
+)
+def test_detection(tmp_path, name, text, format):
+    assert formats.detect_format(write(tmp_path, name, text)) == format
