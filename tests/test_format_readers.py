@@ -112,6 +112,7 @@ def test_new_tags_replace_the_old_or_follow_the_last_column(tmp_path):
     [
         ("columns", "a\tO\nb\n", "2: expected 2 tab-separated columns"),
         ("columns", "a\tO\n\n#b\n", "3: expected 2"),
+        ("columns", "a N O\n\n# B-NP\nb N O\n", "3: expected 3"),
         ("columns", "a O\nNew York B-LOC\n", "2: expected 2 space-separated"),
         ("columns", "a\tO\nb\t\n", "2: the tag is empty"),
         ("columns", "a\nb\n", "1: there is no column of tags"),

@@ -12,7 +12,7 @@ from arcwise.formats.files import FilePath, FormatError, open_output, quote, rea
 SPAN_TAG = re.compile(r"O|[BIESLU](-.+)?")
 
 _SAMPLE_SENTENCES = 200
-_METADATA = re.compile(r"# *(\w[\w. ]* = |newdoc\b|newpar\b)")
+_METADATA = re.compile(r"#[^\S\t]+(\w[\w. -]*[^\S\t]=([^\S\t]|$)|newdoc\b|newpar\b)")
 _DOCUMENT_START = re.compile(r"-DOCSTART-(\s|$)")
 _SPACES = re.compile("[ \t]+")
 
@@ -85,8 +85,10 @@ class _Shape(NamedTuple):
     def is_preamble(self, line: str) -> bool:
         """`#` begins a token unless the line reads as a remark and does not fit the columns."""
         if line.startswith("#"):
-            is_remark = line.startswith(("# ", "#\t")) or not line.strip("# ")
-            fits = len(self.split(line)) == self.width and (self.width > 1 or " " not in line)
+            fields = self.split(line)
+            is_remark = line.startswith("# ") or not line.strip("# ")
+            is_remark &= not SPAN_TAG.fullmatch(fields[-1])
+            fits = len(fields) == self.width and (self.width > 1 or " " not in line)
             return bool(_METADATA.match(line)) or (is_remark and not fits)
         return bool(_DOCUMENT_START.match(line))
 

@@ -116,7 +116,8 @@ def split_files(
     parts = assign_parts(keys, shares, seed=seed)
     if empty := [name for name, own in wanted.items() if own.isdisjoint(parts)]:
         kind = "different sentences" if group_duplicates else "sentences"
-        raise ValueError(f"{empty[0]} would be empty: there are only {len(set(keys)):,} {kind}")
+        cause = f"{empty[0]} would be empty: there are too few {kind} ({len(set(keys)):,})"
+        raise FormatError(paths[0], None, cause)
     targets = {
         Path(folder, name + suffix): (side, own)
         for name, own in wanted.items()
