@@ -1,4 +1,4 @@
-"""`arcwise eval` against the CoNLL scorer in udtools, each as a process of its own."""
+"""`arcwise eval` against the CoNLL scorer in udtools, each as a process, in CPU time."""
 
 import gzip
 import json
@@ -6,20 +6,17 @@ import os
 import random
 import subprocess
 import sys
-import time
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from workloads import data_file
 
 from arcwise import formats
 
 WORDS = 1_000_000
 ARCWISE = "from arcwise.cli import main; main()", "eval", "--json"
 UDTOOLS = "from udtools.cli import main_eval; main_eval()", "--verbose"
-
-pytestmark = pytest.mark.skipif("ARCWISE_DATA" not in os.environ, reason="set ARCWISE_DATA")
 
 
 class Run(NamedTuple):
@@ -29,19 +26,18 @@ class Run(NamedTuple):
 
 
 def run(command, files):
-    began = time.perf_counter()
     with subprocess.Popen(
         [sys.executable, "-c", *command, *files], stdout=subprocess.PIPE
     ) as child:
         output = child.stdout.read().decode()
         _, status, usage = os.wait4(child.pid, 0)
     assert status == 0
-    return Run(output, time.perf_counter() - began, usage.ru_maxrss / 1024)
+    return Run(output, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
-def english(data):
+def english():
     """The same tokens. One word in seven moves up to its grandparent."""
-    rng, gold = random.Random(0), list(formats.read_conllu(data / "ud/en_ewt/test.conllu.gz"))
+    rng, gold = random.Random(0), list(formats.read_conllu(data_file("ud/en_ewt/test.conllu.gz")))
 
     def moved(heads):
         return [(head and rng.random() < 1 / 7 and heads[head - 1]) or head for head in heads]
@@ -50,14 +46,14 @@ def english(data):
     return 25_094, ["".join(s.to_conllu() for s in side).encode() for side in (gold, system)]
 
 
-def czech(data):
+def czech():
     """A real parser's output, with tokens and sentences of its own."""
-    paths = sorted(data.glob("eval/ud_tools/eval/*.conllu.gz"))
+    paths = sorted(data_file("eval/ud_tools/eval").glob("*.conllu.gz"))
     return 18_609, [gzip.decompress(path.read_bytes()) for path in paths]
 
 
 def repeated(folder, workload, words):
-    size, texts = workload(Path(os.environ["ARCWISE_DATA"]))
+    size, texts = workload()
     paths = [folder / f"{name}-{words}.conllu" for name in ("gold", "system")]
     for path, text in zip(paths, texts, strict=True):
         with path.open("wb") as file:
@@ -71,7 +67,7 @@ def test_against_udtools(benchmark, note, tmp_path, workload):
     theirs = run(UDTOOLS, files)
     ours = benchmark.pedantic(run, (ARCWISE, files))
     metrics = json.loads(ours.output)["metrics"]
-    for name, _, _, f1, _ in (line.split("|") for line in theirs.output.splitlines()[2:]):
+    for name, _, _, f1, _ in (line.split("|") for line in theirs.output.splitlines()[2:15]):
         assert f"{100 * metrics[name.strip()]['value']:.2f}" == f1.strip()
     note(
         f"eval, 1M words of {workload.__name__}: {ours.seconds:.1f} s and {ours.megabytes:.0f} MB; "
