@@ -1,0 +1,337 @@
+"""What the transition parser and the graph parser share."""
+
+import os
+import sys
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import Any, ClassVar, TypeAlias, TypeVar
+
+import numpy as np
+import numpy.typing as npt
+
+from arcwise._core import parsers as core
+from arcwise.formats import FilePath, Format, FormatError, Sentence, read_blocks, tree_fault
+from arcwise.formats.conllu import _parse as read_block
+from arcwise.metrics import attachment_scores
+from arcwise.models.base import Model, NotFittedError
+from arcwise.models.corpus import batches, input_format, read_sentences
+from arcwise.models.model_file import State
+from arcwise.models.parser_inputs import Fault, InputTags, OwnTags, missing_upos
+from arcwise.models.tagger.trainers import integer
+from arcwise.models.training import Epoch, train_epochs
+
+Treebank: TypeAlias = FilePath | Iterable[Sentence]
+_Check: TypeAlias = Callable[[Sentence], Fault | None]
+_Indices: TypeAlias = npt.NDArray[np.int64]
+_Parser = TypeVar("_Parser", bound="Parser")
+
+_BATCH_CHARACTERS = 400_000
+
+
+def _default_bits(words: int) -> int:
+    """Collisions cost a small treebank most, and a large table costs time."""
+    return min((100 * words).bit_length(), max(23, (25 * words).bit_length()), 26)
+
+
+def one_of(name: str, value: str, choices: Sequence[str]) -> str:
+    if value not in choices:
+        raise ValueError(f"{name} is {value!r}; expected one of {', '.join(choices)}")
+    return value
+
+
+@dataclass(frozen=True)
+class _Labels:
+    """Commonest first, except that those seen below the root come last."""
+
+    names: list[str]
+    below_words: int
+    first_below_root: int
+
+    @classmethod
+    def of(cls, sentences: Sequence[Sentence]) -> "_Labels":
+        tops = {s.deprels[s.heads.index(0)] for s in sentences}
+        rest = Counter(x for s in sentences for x, h in zip(s.deprels, s.heads, strict=True) if h)
+        names = sorted(rest.keys() | tops, key=lambda x: (x in tops, -rest[x], x))
+        if len(names) > core.MAX_LABELS:
+            raise ValueError(f"there are {len(names)} labels; the limit is {core.MAX_LABELS}")
+        return cls(names, len(rest) or len(names), len(names) - len(tops))
+
+    @property
+    def ranges(self) -> tuple[int, int, int]:
+        return len(self.names), self.below_words, self.first_below_root
+
+
+@dataclass(frozen=True)
+class _Trained:
+    inputs: InputTags | OwnTags
+    labels: _Labels
+    structure: npt.NDArray[np.int16]
+    labelling: npt.NDArray[np.int16]
+
+    def parse(self, search: core.Search, corpus: core.Corpus) -> tuple[_Indices, _Indices]:
+        """The head and the label's number for each word."""
+        return core.parse(search, self.labels.ranges, self.structure, self.labelling, corpus)
+
+    def annotate(
+        self, search: core.Search, sentences: list[Sentence], corpus: core.Corpus
+    ) -> list[Sentence]:
+        found, numbers = self.parse(search, corpus)
+        heads, deprels = found.tolist(), np.array(self.labels.names, object)[numbers].tolist()
+        spans = pairwise(accumulate([len(sentence.forms) for sentence in sentences], initial=0))
+        return [
+            _with_tree(s, heads[a:b], deprels[a:b])
+            for s, (a, b) in zip(sentences, spans, strict=True)
+        ]
+
+
+def _with_tree(s: Sentence, heads: list[int], deprels: list[str]) -> Sentence:
+    """`dataclasses.replace` would add a fifth to the time of greedy parsing."""
+    words = s.forms, s.lemmas, s.upos, s.xpos, s.feats
+    return Sentence(*words, heads, deprels, s.deps, s.misc, s.comments, s.extras, s.line)
+
+
+def _checked(
+    sentences: Iterable[Sentence], path: FilePath | None, *checks: _Check
+) -> Iterator[Sentence]:
+    for index, sentence in enumerate(sentences):
+        for check in checks:
+            if not (fault := check(sentence)):
+                continue
+            word, cause = fault
+            if path is None:
+                raise ValueError(f"sentence {index + 1}, word {word + 1}: {cause}")
+            raise FormatError(path, sentence.line_of(word), cause)
+        yield sentence
+
+
+def _too_long(sentence: Sentence) -> Fault | None:
+    if len(sentence.forms) <= core.MAX_WORDS:
+        return None
+    return 0, f"the sentence has {len(sentence)} words; the limit is {core.MAX_WORDS}"
+
+
+def _no_tree(sentence: Sentence) -> Fault | None:
+    for word, head in enumerate(sentence.heads):
+        if not -1 <= head <= len(sentence):
+            return word, f"HEAD is {head}; expected 0 to {len(sentence)}"
+    return tree_fault(sentence.heads) if sentence.heads else (0, "the sentence has no words")
+
+
+def _read_treebank(name: str, source: Treebank, encoding: str, *checks: _Check) -> list[Sentence]:
+    path = None
+    if isinstance(source, str | os.PathLike):
+        path = source
+        is_conllx = input_format(path, None, encoding) == "conllx"
+        source = read_sentences(path, "conllx" if is_conllx else "conllu", encoding)
+    sentences = list(source)
+    if not all(isinstance(sentence, Sentence) for sentence in sentences):
+        raise TypeError(f"{name} must be a file's path, or sentences of arcwise.formats.Sentence")
+    if not sentences:
+        raise FormatError(path, None, "no sentences") if path else ValueError(f"{name} is empty")
+    return list(_checked(sentences, path, _too_long, _no_tree, *checks))
+
+
+def _block_batches(path: FilePath, encoding: str) -> Iterator[list[tuple[int, str]]]:
+    batch, size = [], 0
+    for block in read_blocks(path, encoding=encoding):
+        batch.append(block)
+        if (size := size + len(block[1])) >= _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def _as_sentence(given: Sentence | Iterable[str]) -> Sentence:
+    if isinstance(given, Sentence):
+        return given
+    if isinstance(given, str):
+        raise TypeError("predict takes a list of sentences, each a list of words or a Sentence")
+    return Sentence(list(given))
+
+
+class Parser(Model):
+    """A dependency parser over hashed features, trained as an averaged perceptron.
+
+    After `fit`, `history` has each epoch's loss and dev scores, and `lifted_trees` is how many
+    non-projective training trees a projective parser learned with their crossing arcs lifted.
+    """
+
+    _search_options: ClassVar[tuple[str, ...]]
+    _non_projective_option: ClassVar[str]  # How to ask for a parser that makes crossing arcs.
+
+    def __init__(self, use_input_tags: bool, epochs: int, seed: int, hash_bits: int | None) -> None:
+        self.use_input_tags = bool(use_input_tags)
+        self.epochs = integer("epochs", epochs, 1, 10_000)
+        self.seed = integer("seed", seed, 0, 2**63 - 1)
+        self.hash_bits = hash_bits
+        if hash_bits is not None:
+            self.hash_bits = integer("hash_bits", hash_bits, core.MIN_BITS + 1, core.MAX_BITS)
+        self.history: list[Epoch] = []
+        self.lifted_trees = 0
+        self._trained: _Trained | None = None
+
+    @abstractmethod
+    def _search(self) -> core.Search: ...
+
+    @property
+    def labels(self) -> list[str]:
+        """The relations that the parser can give."""
+        return list(self._require_trained().labels.names)
+
+    def _require_trained(self) -> _Trained:
+        if self._trained is None:
+            raise NotFittedError
+        return self._trained
+
+    def fit(
+        self: _Parser,
+        train: Treebank,
+        dev: Treebank | None = None,
+        *,
+        encoding: str = "utf-8",
+        progress: bool = False,
+    ) -> _Parser:
+        """Learns from a CoNLL-U file or from sentences. With `dev`, keeps the epoch of best LAS."""
+        search = self._search()
+        checks = [missing_upos] if self.use_input_tags else []
+        sentences = _read_treebank("train", train, encoding, *checks)
+        labels = _Labels.of(sentences)
+        inputs: InputTags | OwnTags
+        if self.use_input_tags:
+            inputs, corpus = InputTags.learn(sentences)
+            checks = [inputs.fault]
+        gold = [] if dev is None else _read_treebank("dev", dev, encoding, *checks)
+        if not self.use_input_tags:
+            inputs, corpus = OwnTags.learn(sentences, self.seed, progress)
+
+        trainer = self._make_trainer(search, sentences, corpus, labels)
+        if trainer.lifted and progress:
+            print(
+                f"{self.kind}: {trainer.lifted} of {len(sentences)} training trees are not "
+                f"projective, and are learned with their crossing arcs lifted; "
+                f"{self._non_projective_option} learns them as they are",
+                file=sys.stderr,
+            )
+        dev_batches = [(batch, inputs.corpus(batch)) for batch in batches(gold)]
+        latest: _Trained | None = None
+        best: _Trained | None = None
+
+        def evaluate() -> dict[str, float]:
+            nonlocal latest
+            latest = _Trained(inputs, labels, *trainer.average())
+            return _scores(
+                gold, [s for batch in dev_batches for s in latest.annotate(search, *batch)]
+            )
+
+        def keep() -> None:
+            nonlocal best
+            best = latest or _Trained(inputs, labels, *trainer.average())
+
+        self.history = train_epochs(
+            self.kind,
+            self.epochs,
+            step=trainer.run_epoch,
+            keep=keep,
+            evaluate=evaluate if gold else None,
+            progress=progress,
+        )
+        self._trained, self.lifted_trees = best, trainer.lifted
+        return self
+
+    def _make_trainer(
+        self,
+        search: core.Search,
+        sentences: list[Sentence],
+        corpus: core.Corpus,
+        labels: _Labels,
+    ) -> core.Trainer:
+        numbers = {name: number for number, name in enumerate(labels.names)}
+        heads = [head for sentence in sentences for head in sentence.heads]
+        gold = [numbers[name] for sentence in sentences for name in sentence.deprels]
+        bits = self.hash_bits or _default_bits(max(len(heads), 500))
+        return core.Trainer(search, labels.ranges, corpus, heads, gold, bits, bits - 1, self.seed)
+
+    def predict(self, sentences: Iterable[Sentence | Sequence[str]]) -> list[Sentence]:
+        """Each sentence, or list of words, as a new `Sentence` with `heads` and `deprels`.
+
+        Its other columns are the input's own lists.
+        """
+        return [s for batch in self._parse(map(_as_sentence, sentences), None) for s in batch]
+
+    def _parse(
+        self, sentences: Iterable[Sentence], path: FilePath | None
+    ) -> Iterator[list[Sentence]]:
+        trained, search = self._require_trained(), self._search()
+        for batch in batches(_checked(sentences, path, _too_long, trained.inputs.fault)):
+            yield trained.annotate(search, batch, trained.inputs.corpus(batch))
+
+    def _annotate(
+        self, source: FilePath, format: Format | None, encoding: str, **options: Any
+    ) -> Iterator[str]:
+        if (format := input_format(source, format, encoding)) == "conllu":
+            yield from self._annotate_conllu(source, encoding)
+            return
+        for batch in self._parse(read_sentences(source, format, encoding), source):
+            yield "".join([sentence.to_conllu() for sentence in batch])
+
+    def _annotate_conllu(self, path: FilePath, encoding: str) -> Iterator[str]:
+        """Works on the text itself. The reader sees only the sentences that may be at fault."""
+        trained, search = self._require_trained(), self._search()
+        for batch in _block_batches(path, encoding):
+            blocks = core.Blocks([text for _, text in batch])
+            doubtful = (read_block(path, *batch[i]) for i in blocks.doubtful(trained.inputs.reads))
+            list(_checked(doubtful, path, _too_long, trained.inputs.fault))
+            found = trained.parse(search, trained.inputs.corpus_of_blocks(blocks))
+            yield blocks.splice(*found, trained.labels.names)
+
+    def to_state(self) -> State:
+        trained = self._require_trained()
+        names = ("epochs", "seed", "hash_bits", *self._search_options)
+        options = {name: getattr(self, name) for name in names}
+        options["use_input_tags"] = isinstance(trained.inputs, InputTags)
+        state = State(
+            {
+                "options": options,
+                "labels": trained.labels.names,
+                "below_words": trained.labels.below_words,
+                "first_below_root": trained.labels.first_below_root,
+                "lifted_trees": self.lifted_trees,
+                "history": [[epoch.loss, list(epoch.scores.items())] for epoch in self.history],
+            },
+            {"structure": trained.structure, "labelling": trained.labelling},
+        )
+        state.add_part("inputs", trained.inputs.to_state())
+        return state
+
+    @classmethod
+    def from_state(cls: type[_Parser], state: State) -> _Parser:
+        parser = cls(**state.setting("options", dict))
+        names = state.strings("labels")
+        if not all(name and set(name).isdisjoint("\t\r\n") for name in names):
+            raise ValueError("a label is empty, or has a tab or a line end")
+        parser.lifted_trees = state.setting("lifted_trees", int)
+        epochs = enumerate(state.setting("history", list), 1)
+        parser.history = [Epoch(n, float(loss), dict(scores)) for n, (loss, scores) in epochs]
+        parser._trained = _Trained(
+            (InputTags if parser.use_input_tags else OwnTags).from_state(state.part("inputs")),
+            _Labels(
+                names, state.setting("below_words", int), state.setting("first_below_root", int)
+            ),
+            # Copies are aligned, and NumPy asks for huge pages for them.
+            state.array("structure", np.int16).copy(),
+            state.array("labelling", np.int16).copy(),
+        )
+        parser._trained.parse(
+            parser._search(), core.Corpus([])
+        )  # Checks the tables against the labels.
+        return parser
+
+
+def _scores(gold: list[Sentence], parsed: list[Sentence]) -> dict[str, float]:
+    heads = [[sentence.heads for sentence in side] for side in (gold, parsed)]
+    deprels = [[sentence.deprels for sentence in side] for side in (gold, parsed)]
+    scores = attachment_scores(heads[0], heads[1], deprels[0], deprels[1])
+    return {name: scores[name].value for name in ("LAS", "UAS")}

@@ -1,0 +1,194 @@
+"""Where a parser's tags come from: the input, or a tagger of its own."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from arcwise._core.parsers import Blocks, Corpus
+from arcwise.formats import Sentence
+from arcwise.models.model_file import State
+from arcwise.models.tagger import Tagger, jackknife
+
+# A word, counted from 0, and what is wrong there.
+Fault: TypeAlias = tuple[int, str]
+
+_OPTIONAL = {"lemmas": "LEMMA", "xpos": "XPOS", "feats": "FEATS"}
+_IMPLAUSIBLE = math.log(1000)
+_ADVICE = "tag the input first, or train a parser without --use-input-tags"
+
+_MOST_CLASSES = 48
+_LEAST_EXAMPLES = 10
+_TAGGER_EPOCHS = 6
+_FUNCTIONAL_FEATURES = ("Case=", "VerbForm=", "PronType=", "Poss=")
+
+
+def missing_upos(sentence: Sentence) -> Fault | None:
+    if "_" not in sentence.upos:
+        return None
+    return sentence.upos.index("_"), f"UPOS is _, but this parser reads input tags; {_ADVICE}"
+
+
+def _is_lacking(sentence: Sentence, column: str, surprises: dict[str, float]) -> bool:
+    values: list[str] = getattr(sentence, column)
+    if values.count("_") < len(values):
+        return False
+    return sum(surprises.get(upos, 0) for upos in sentence.upos) > _IMPLAUSIBLE
+
+
+def _surprises(sentences: Sequence[Sentence], column: str) -> dict[str, float]:
+    """For each UPOS, -log P(the column is blank). Empty if whole sentences may well lack it."""
+    words: Counter[str] = Counter()
+    blanks: Counter[str] = Counter()
+    for sentence in sentences:
+        words.update(sentence.upos)
+        pairs = zip(sentence.upos, getattr(sentence, column), strict=True)
+        blanks.update([upos for upos, value in pairs if value == "_"])
+    found = {upos: round(math.log((words[upos] + 1) / (blanks[upos] + 1)), 2) for upos in words}
+    return {} if any(_is_lacking(sentence, column, found) for sentence in sentences) else found
+
+
+@dataclass(frozen=True)
+class InputTags:
+    """Reads UPOS, and those of the other columns that the training data had.
+
+    Some words rightly have no features or lemma. So a sentence lacks a column if it is blank
+    throughout, and the training data makes that very unlikely for words with these UPOS tags.
+    """
+
+    surprises: dict[str, dict[str, float]]
+
+    @classmethod
+    def learn(cls, sentences: Sequence[Sentence]) -> tuple["InputTags", Corpus]:
+        filled = [c for c in _OPTIONAL if any(set(getattr(s, c)) != {"_"} for s in sentences)]
+        inputs = cls({column: _surprises(sentences, column) for column in filled})
+        return inputs, inputs.corpus(sentences)
+
+    @property
+    def reads(self) -> tuple[bool, ...]:
+        return tuple(column in self.surprises for column in _OPTIONAL)
+
+    def fault(self, sentence: Sentence) -> Fault | None:
+        if fault := missing_upos(sentence):
+            return fault
+        for column, surprises in self.surprises.items():
+            if getattr(sentence, column)[:1] == ["_"] and _is_lacking(sentence, column, surprises):
+                name = _OPTIONAL[column]
+                return 0, f"the sentence has no {name}, which this parser reads; {_ADVICE}"
+        return None
+
+    def corpus(self, sentences: Sequence[Sentence]) -> Corpus:
+        lemmas, xpos, feats = self.reads
+        columns: list[tuple[list[str], ...]] = [
+            (
+                s.forms,
+                s.lemmas if lemmas else ["_"] * len(s),
+                s.upos,
+                s.xpos if xpos else ["_"] * len(s),
+                s.feats if feats else ["_"] * len(s),
+            )
+            for s in sentences
+        ]
+        return Corpus(columns)
+
+    def corpus_of_blocks(self, blocks: Blocks) -> Corpus:
+        return blocks.corpus(self.reads)
+
+    def to_state(self) -> State:
+        return State({"surprises": self.surprises})
+
+    @classmethod
+    def from_state(cls, state: State) -> "InputTags":
+        surprises = state.setting("surprises", dict)
+        for column in surprises:
+            values = State(surprises).setting(column, dict).values()
+            if column not in _OPTIONAL or not all(isinstance(value, float) for value in values):
+                raise ValueError(f"the input column {column!r} is not valid")
+        return cls(surprises)
+
+
+def _word_classes(sentences: Sequence[Sentence]) -> list[list[str]]:
+    """Each word's UPOS, XPOS and features, joined by tabs, as far as a small tag set can say them.
+
+    The finest description that is common enough is kept, and at least UPOS.
+    """
+    rows = [list(zip(s.upos, s.xpos, s.feats, strict=True)) for s in sentences]
+    counts = Counter(word for row in rows for word in row)
+    # Of a tag for each morpheme, as in NNG+JKS, the last says most about the word's function.
+    endings = {xpos: xpos.rpartition("+")[2] for _, xpos, _ in counts}
+    has_few_xpos = 1 < len(set(endings.values())) <= 2 * _MOST_CLASSES
+
+    def refine(upos: str, xpos: str, feats: str) -> str:
+        if has_few_xpos:
+            return f"{upos}\t{endings[xpos]}\t_"
+        kept = [feature for feature in feats.split("|") if feature.startswith(_FUNCTIONAL_FEATURES)]
+        return f"{upos}\t_\t{'|'.join(kept) or '_'}"
+
+    refined: Counter[str] = Counter()
+    for word, count in counts.items():
+        refined[refine(*word)] += count
+    common = {name for name, n in refined.most_common(_MOST_CLASSES) if n >= _LEAST_EXAMPLES}
+    names = {w: name if (name := refine(*w)) in common else f"{w[0]}\t_\t_" for w in counts}
+    return [[names[word] for word in row] for row in rows]
+
+
+@dataclass(frozen=True)
+class OwnTags:
+    """Reads the forms alone, and tags them. The tagger's labels number `classes`."""
+
+    tagger: Tagger
+    classes: dict[str, list[str]]  # UPOS, XPOS and features.
+    reads = None
+
+    @classmethod
+    def learn(
+        cls, sentences: Sequence[Sentence], seed: int, progress: bool
+    ) -> tuple["OwnTags", Corpus]:
+        """Each training sentence is tagged by a tagger that has not seen it."""
+        words, names = [s.forms for s in sentences], _word_classes(sentences)
+        numbers = {name: str(i) for i, name in enumerate(sorted(set().union(*names)))}
+        tags = [[numbers[name] for name in row] for row in names]
+        tagger = Tagger(seed=seed, epochs=_TAGGER_EPOCHS)
+        held_out = jackknife(tagger, words, tags, progress=progress)
+        tagger.fit(words, tags, progress=progress)
+        inputs = cls(tagger, {number: name.split("\t") for name, number in numbers.items()})
+        return inputs, inputs._corpus(words, held_out)
+
+    def fault(self, sentence: Sentence) -> None:
+        return None
+
+    def corpus(self, sentences: Sequence[Sentence]) -> Corpus:
+        words = [sentence.forms for sentence in sentences]
+        return self._corpus(words, self.tagger.predict(words))
+
+    def corpus_of_blocks(self, blocks: Blocks) -> Corpus:
+        words = blocks.forms()
+        return self._corpus(words, self.tagger.predict(words))
+
+    def _corpus(self, words: list[list[str]], tags: list[list[str]]) -> Corpus:
+        parts = [
+            {tag: names[i] for tag, names in self.classes.items()}.__getitem__ for i in range(3)
+        ]
+        return Corpus(
+            [
+                (forms, ["_"] * len(forms), *[list(map(part, row)) for part in parts])
+                for forms, row in zip(words, tags, strict=True)
+            ]
+        )
+
+    def to_state(self) -> State:
+        state = State({"classes": self.classes})
+        state.add_part("tagger", self.tagger.to_state())
+        return state
+
+    @classmethod
+    def from_state(cls, state: State) -> "OwnTags":
+        tagger, classes = (
+            Tagger.from_state(state.part("tagger")),
+            State(state.setting("classes", dict)),
+        )
+        found = {tag: classes.strings(tag) for tag in tagger.tags}
+        if any(len(names) != 3 for names in found.values()):
+            raise ValueError("a word class does not have three parts")
+        return cls(tagger, found)

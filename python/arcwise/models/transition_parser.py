@@ -1,0 +1,38 @@
+"""The transition-based dependency parser."""
+
+from arcwise._core import parsers as core
+from arcwise.models.parser import Parser, one_of
+from arcwise.models.tagger.trainers import integer
+
+SYSTEMS = ("arc-standard", "arc-eager", "swap")
+
+
+class TransitionParser(Parser):
+    """Builds a tree move by move, from the words, tags and labels around the stack and buffer.
+
+    Only `system="swap"` makes crossing arcs. `beam=1` is greedy and learns each move alone; a wider
+    beam learns whole runs (Zhang and Clark, 2008). With `use_input_tags` the parser reads the
+    input's tags, features and lemmas, and otherwise the words alone. It has 2^`hash_bits` weights
+    for moves, by default in proportion to the training data.
+    """
+
+    kind = "transition-parser"
+    _search_options = ("system", "beam")
+    _non_projective_option = "--system swap"
+
+    def __init__(
+        self,
+        *,
+        system: str = "arc-standard",
+        beam: int = 8,
+        use_input_tags: bool = False,
+        epochs: int = 12,
+        seed: int = 0,
+        hash_bits: int | None = None,
+    ) -> None:
+        super().__init__(use_input_tags, epochs, seed, hash_bits)
+        self.system = one_of("system", system, SYSTEMS)
+        self.beam = integer("beam", beam, 1, core.MAX_BEAM)
+
+    def _search(self) -> core.Search:
+        return core.Search.transition(SYSTEMS.index(self.system), self.beam)
