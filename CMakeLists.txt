@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.21...4.0)
 project(arcwise LANGUAGES CXX)
 
 option(ARCWISE_WERROR "Treat compiler warnings as errors" OFF)
+set(ARCWISE_CUDA AUTO CACHE STRING "Build the CUDA kernels: AUTO, ON or OFF")
 set(ARCWISE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
@@ -22,13 +23,15 @@ find_package(pybind11 CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
 include_directories(csrc)
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-math-errno)
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-fno-math-errno>")
 if(ARCWISE_WERROR)
-  add_compile_options(-Werror)
+  add_compile_options($<IF:$<COMPILE_LANGUAGE:CXX>,-Werror,--Werror=all-warnings>)
 endif()
 if(ARCWISE_SANITIZE)
   add_compile_definitions(ARCWISE_SANITIZE)
-  add_compile_options(-fsanitize=${ARCWISE_SANITIZE} -fno-sanitize-recover=all -g)
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${ARCWISE_SANITIZE};-fno-sanitize-recover=all;-g>")
   add_link_options(-fsanitize=${ARCWISE_SANITIZE})
 endif()
 
@@ -43,6 +46,7 @@ set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
 file(GLOB sources CONFIGURE_DEPENDS csrc/*/*.cpp)
 file(GLOB simd_sources CONFIGURE_DEPENDS csrc/*/*_simd.cpp)
 list(REMOVE_ITEM sources ${simd_sources})
+list(FILTER sources EXCLUDE REGEX "csrc/(cuda/emulation|bindings/device)\\.cpp$")
 
 pybind11_add_module(_core ${sources})
 target_compile_definitions(_core PRIVATE ARCWISE_VERSION="${SKBUILD_PROJECT_VERSION_FULL}")
@@ -56,3 +60,5 @@ foreach(isa IN LISTS isas)
 endforeach()
 
 install(TARGETS _core DESTINATION arcwise)
+
+include(cmake/cuda.cmake)

@@ -2,18 +2,9 @@ import numpy as np
 import pytest
 import torch
 import workloads
-from supar.modules import Biaffine
+from peers import peer_for
 
 from arcwise import biaffine
-
-
-def peer_for(batch):
-    weight = torch.tensor(batch["weight"])
-    weight = weight.reshape(-1, *weight.shape[-2:])
-    features = batch["dep"].shape[2]
-    peer = Biaffine(features, len(weight), bias_y=weight.shape[2] > features)
-    peer.load_state_dict({"weight": weight})
-    return peer, torch.tensor(batch["dep"]), torch.tensor(batch["head"])
 
 
 @pytest.mark.parametrize("name", ["wide", "single"])

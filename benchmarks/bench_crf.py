@@ -2,30 +2,13 @@ import jax
 import numpy as np
 import pytest
 import torch
-import torchcrf
 import workloads
 from baselines import jax_expected_counts, numba_viterbi
+from peers import SHARED, peer_module, time_major, torch_inputs
 
 from arcwise import crf
 
 NAMES = ["real-upos", "real-xpos", "long-9", "long-17", "long-64", "long-128", "single-17"]
-SHARED = ("transitions", "start", "end")
-
-
-def time_major(batch):
-    mask = np.arange(batch["emissions"].shape[1])[:, None] < batch["lengths"]
-    return np.ascontiguousarray(batch["emissions"].swapaxes(0, 1)), mask
-
-
-def torch_inputs(batches):
-    return [tuple(map(torch.from_numpy, time_major(batch))) for batch in batches]
-
-
-def peer_module(batch, module=torchcrf.CRF):
-    peer = module(len(batch["start"]))
-    keys = ("transitions", "start_transitions", "end_transitions")
-    peer.load_state_dict({k: torch.tensor(batch[s]) for k, s in zip(keys, SHARED, strict=True)})
-    return peer
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -6,9 +6,8 @@ import pytest
 import torch
 import torchcrf
 import workloads
-from bench_biaffine import peer_for
-from bench_crf import peer_module, torch_inputs
 from memory import peak_megabytes
+from peers import crf_step, our_scores, peer_for, peer_module, their_scores, torch_inputs
 
 from arcwise import biaffine
 from arcwise.compat import torchcrf as drop_in
@@ -26,10 +25,6 @@ def warm_up():
     torch.ones(1, requires_grad=True).clone().backward(torch.ones(1))
 
 
-def crf_step(layer, emissions, tags, mask):
-    return torch.autograd.grad(-layer(emissions, tags, mask), [emissions, *layer.parameters()])
-
-
 @pytest.mark.parametrize("name", ["long-17", "long-128"])
 def test_crf_loss(race, note, name):
     (batch,) = workloads.chains(name)
@@ -42,19 +37,6 @@ def test_crf_loss(race, note, name):
     torch.testing.assert_close(ours(), theirs(), rtol=1e-3, atol=2e-3)
     race("compat.torchcrf loss + backward", name, ours, {"pytorch-crf": theirs})
     compare_memory(note, f"compat.torchcrf, {name}", ours, theirs)
-
-
-def our_scores(peer, dep, head, lengths, heads):
-    if heads is None:
-        return biaffine.arc_scores(dep, head, peer.weight[0], lengths)
-    return biaffine.label_scores(dep, head, peer.weight, heads, lengths)
-
-
-def their_scores(peer, dep, head, _, heads):
-    if heads is None:
-        return peer(dep, head)
-    chosen = heads.clamp(min=0)[:, None, :, None].expand(-1, peer.n_out, -1, 1)
-    return peer(dep, head).gather(3, chosen)[..., 0].mT
 
 
 def biaffine_step(score, upstream, peer, dep, head, *rest):

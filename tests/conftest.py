@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import backends
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
@@ -19,13 +20,62 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-@pytest.fixture(params=_core.built_isas())
-def isa(request):
-    if request.param not in _core.supported_isas():
-        pytest.skip(f"this CPU lacks {request.param}")
-    before = _core.get_isa()
-    _core.set_isa(request.param)
-    yield request.param
+def pytest_addoption(parser):
+    add = parser.addoption
+    add("--gpu", action="store_true", help="run only the tests that need a GPU, and skip none")
+    add("--emulate-all", action="store_true", help="emulate the GPU in the large tests too")
+
+
+def pytest_generate_tests(metafunc):
+    is_small = metafunc.definition.get_closest_marker("small")
+    gpus = ["emulated"] * bool(is_small or metafunc.config.getoption("--emulate-all"))
+    gpus += backends.REAL_GPUS
+    always = ["emulated", *backends.REAL_GPUS]
+    for name, choices in ("backend", _core.built_isas() + gpus), ("gpu", always):
+        if name in metafunc.fixturenames:
+            metafunc.parametrize(name, choices, indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    def needs_gpu(item):
+        chosen = item.callspec.params if hasattr(item, "callspec") else {}
+        is_real = any(chosen.get(name) in backends.REAL_GPUS for name in ("backend", "gpu"))
+        return is_real or "cuda" in item.fixturenames
+
+    if config.getoption("--gpu"):
+        items[:] = filter(needs_gpu, items)
+
+
+def open_gpu(name, request, monkeypatch):
+    if lack := backends.lack_of(name):
+        must_run = request.config.getoption("--gpu") and lack != backends.NO_CUPY
+        (pytest.fail if must_run else pytest.skip)(lack)
+    return backends.open_gpu(name, monkeypatch)
+
+
+@pytest.fixture
+def gpu(request, monkeypatch):
+    """Puts arrays on a GPU or its emulation."""
+    return open_gpu(request.param, request, monkeypatch)
+
+
+@pytest.fixture
+def cuda(request, monkeypatch):
+    """The same, for what cannot be emulated."""
+    return open_gpu("cuda", request, monkeypatch)
+
+
+@pytest.fixture
+def backend(request, monkeypatch):
+    """Has the public functions use one instruction set, or take their scores to a GPU and back."""
+    name, before = request.param, _core.get_isa()
+    if name not in _core.built_isas():
+        open_gpu(name, request, monkeypatch).take_all_calls(monkeypatch)
+    elif name in _core.supported_isas():
+        _core.set_isa(name)
+    else:
+        pytest.skip(f"this CPU lacks {name}")
+    yield name
     _core.set_isa(before)
 
 

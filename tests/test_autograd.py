@@ -31,7 +31,7 @@ def as_function(function, arguments, dtype=torch.float64):
     return call, [torch.tensor(arguments[name], dtype=dtype, requires_grad=True) for name in names]
 
 
-@pytest.mark.usefixtures("isa")
+@pytest.mark.usefixtures("backend")
 @pytest.mark.parametrize("name", ONCE + TWICE)
 def test_first_derivatives(name):
     assert gradcheck(*as_function(*every_call(2, 5, 3)[name]), atol=1e-7, rtol=1e-6)
@@ -74,7 +74,7 @@ def test_expected_counts_and_forward_mode_raise():
         )
 
 
-@pytest.mark.usefixtures("isa")
+@pytest.mark.usefixtures("backend")
 @every_family
 @given(data=st.data(), seed=seeds)
 def test_derivatives_match_enumeration_at_any_range(family, dtype, data, seed):
@@ -154,7 +154,7 @@ def test_the_same_gradient_bits_at_any_thread_count(name):
     assert all(map(torch.equal, *results))
 
 
-@pytest.mark.usefixtures("isa")
+@pytest.mark.usefixtures("backend")
 @pytest.mark.parametrize("biases", [(0, 0), (0, 1), (1, 0), (1, 1)])
 @pytest.mark.parametrize(
     ("size", "width", "features"),

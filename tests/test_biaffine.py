@@ -8,7 +8,7 @@ from strategies import seeds
 
 from arcwise import biaffine
 
-pytestmark = pytest.mark.usefixtures("isa")
+pytestmark = pytest.mark.usefixtures("backend")
 
 
 def with_bias(vectors, size):

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from reference import assert_close, to_float, tolerance
 from strategies import seeds
 
-pytestmark = [pytest.mark.usefixtures("isa"), every_family]
+pytestmark = [pytest.mark.usefixtures("backend"), pytest.mark.small, every_family]
 
 
 def structure(row, live):

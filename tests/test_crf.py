@@ -11,7 +11,7 @@ from strategies import chains, seeds
 
 from arcwise import crf
 
-pytestmark = pytest.mark.usefixtures("isa")
+pytestmark = pytest.mark.usefixtures("backend")
 
 
 def random_batch(rng, dtype, size, width, tags, scale=1):

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from arcwise import tree
 
 
-@pytest.mark.usefixtures("isa")
+@pytest.mark.usefixtures("backend")
 class TestMst:
     @pytest.mark.parametrize("words", [7, 8, 9, 16, 17, 33, 70])
     @pytest.mark.parametrize("style", ["plain", "symmetric", "ties", "strong root", "weak root"])

@@ -6,7 +6,7 @@ import pytest
 
 from arcwise import crf, tree
 
-pytestmark = pytest.mark.usefixtures("isa")
+pytestmark = pytest.mark.usefixtures("backend")
 
 
 def test_a_mask_with_a_hole(dtype):

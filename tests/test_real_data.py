@@ -42,7 +42,7 @@ def arcs(data):
     return arrays | {"scores": pad(arrays["scores"], live[:, :, None] & live[:, None], np.nan)}
 
 
-@pytest.mark.usefixtures("isa")
+@pytest.mark.usefixtures("backend")
 @pytest.mark.parametrize(
     ("name", "right", "log_prob"), [("upos", 23_953, -3501.881), ("xpos", 23_775, -4158.605)]
 )
@@ -57,7 +57,7 @@ def test_tagging(data, dtype, name, right, log_prob):
     assert total == pytest.approx(log_prob, abs=5e-4 + live.sum() * np.finfo(dtype).eps)
 
 
-@pytest.mark.usefixtures("isa")
+@pytest.mark.usefixtures("backend")
 @pytest.mark.parametrize(("single_root", "right"), [(True, 22_119), (False, 22_116)])
 def test_parsing(arcs, dtype, single_root, right):
     lengths = arcs["lengths"]
@@ -65,7 +65,7 @@ def test_parsing(arcs, dtype, single_root, right):
     assert (heads[:, 1:][first(lengths)] == arcs["heads"]).sum() == right
 
 
-@pytest.mark.usefixtures("isa")
+@pytest.mark.usefixtures("backend")
 def test_projective_parsing(arcs, dtype):
     scores, lengths = arcs["scores"].astype(dtype), arcs["lengths"]
     heads = tree.eisner(scores, lengths=lengths).heads
@@ -73,7 +73,7 @@ def test_projective_parsing(arcs, dtype):
     assert_array_equal(tree.top_k(scores, 1, lengths=lengths, projective=True).heads[:, 0], heads)
 
 
-@pytest.mark.usefixtures("isa")
+@pytest.mark.usefixtures("backend")
 def test_biaffine_reproduces_the_arc_scores(data, arcs, dtype):
     arrays = load(data, "biaffine")
     live = first(arrays["lengths"] + 1)

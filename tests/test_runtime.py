@@ -18,7 +18,7 @@ LARGE = every_call(size=400, width=40, features=20)
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
 
-@pytest.mark.usefixtures("isa")
+@pytest.mark.usefixtures("backend")
 @pytest.mark.parametrize("name", NAMES)
 def test_the_same_bits_at_any_thread_count(name):
     arcwise.set_num_threads(1)

@@ -77,14 +77,14 @@ def test_meta_tensors_get_the_real_shapes_and_types(name):
 
 
 def test_results_for_a_device_without_kernels_warn_once():
-    """The meta device stands in for a GPU, as the only other one that every machine has."""
+    """The meta device stands in for MPS, as the only other one that every machine has."""
 
     def call():
         return call_core(
             _core.tree_marginals, torch.device("meta"), (torch.zeros(1, 2, 2), None, True, False)
         )
 
-    with pytest.warns(RuntimeWarning, match="no meta kernels") as caught:
+    with pytest.warns(RuntimeWarning, match="on the CPU for arrays on meta") as caught:
         results = call(), call()
     assert all(result.is_meta for result in results)
     assert len(caught) == 1

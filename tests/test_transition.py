@@ -73,6 +73,8 @@ def test_the_oracle_builds_exactly_the_trees_of_its_system(rng, system, words):
 
 @every_system
 @pytest.mark.parametrize("words", range(1, 6))
+@pytest.mark.small
+@pytest.mark.usefixtures("backend")
 def test_every_run_of_valid_actions_ends_in_a_tree(system, words):
     states, reached = States([words], 1, system=system), set()
     while len(states):
@@ -86,6 +88,8 @@ def test_every_run_of_valid_actions_ends_in_a_tree(system, words):
 
 
 @every_system
+@pytest.mark.small
+@pytest.mark.usefixtures("backend")
 def test_random_runs_follow_the_textbook(rng, system):
     lengths = np.array([0, 1, 2, 5, 9, 14, 14, 20])
     states, history = States(lengths, 3, 25, system=system), []
@@ -177,6 +181,8 @@ def test_the_oracle_refuses_a_cycle(system, heads):
 
 
 @pytest.mark.parametrize("actions", [[0, 2, -1], [0, -1, -1], [0, 0, 0], [0, 4, -1]])
+@pytest.mark.small
+@pytest.mark.usefixtures("backend")
 def test_apply_is_all_or_nothing(actions):
     states = States([2, 2, 0], 1)
     before = states.context()
@@ -186,6 +192,8 @@ def test_apply_is_all_or_nothing(actions):
 
 
 @pytest.mark.parametrize("clone", [copy.copy, copy.deepcopy, lambda states: states.select([0])])
+@pytest.mark.small
+@pytest.mark.usefixtures("backend")
 def test_copies_are_independent(clone):
     states = States([1], 1)
     states.apply([0])

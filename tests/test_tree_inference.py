@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 from arcwise import tree
 
-pytestmark = pytest.mark.usefixtures("isa")
+pytestmark = pytest.mark.usefixtures("backend")
 KINDS = [{"single_root": s, "projective": p} for s in (True, False) for p in (True, False)]
 every_kind = pytest.mark.parametrize("kind", KINDS, ids=str)
 

@@ -73,13 +73,14 @@ std::unique_ptr<States> make_states(py::handle given_lengths, py::handle given_l
   return without_gil([&] { return std::make_unique<States>(system, lengths.sentences, labels); });
 }
 
-void apply(States& states, py::handle given) {
+// These two always check, since here that costs no wait.
+void apply(States& states, py::handle given, bool /*check*/) {
   Argument actions = Argument::required("actions", given, Holds::integers);
   actions.expect("[batch]", {states.size()});
   without_gil(&States::apply, states, actions.data<Index>());
 }
 
-std::unique_ptr<States> select(const States& states, py::handle given) {
+std::unique_ptr<States> select(const States& states, py::handle given, bool /*check*/) {
   Argument indices = Argument::required("indices", given, Holds::integers);
   indices.expect("[rows]", {kAny});
   return without_gil([&, rows = indices.data<Index>(), count = indices[0]] {

@@ -1,11 +1,14 @@
 """Fast, exact kernels for structured prediction in language processing."""
 
 import importlib
-from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 from arcwise import biaffine, crf, schemes, transition, tree
 from arcwise._core import VERSION as __version__
 from arcwise._runtime import build_info, get_num_threads, set_num_threads
+
+if TYPE_CHECKING:
+    from arcwise._self_check import self_check
 
 __all__ = [
     "__version__",
@@ -14,14 +17,17 @@ __all__ = [
     "crf",
     "get_num_threads",
     "schemes",
+    "self_check",
     "set_num_threads",
     "transition",
     "tree",
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
-    """Loads on first use the parts that need PyTorch."""
-    if name not in ("nn", "compat"):
+def __getattr__(name: str) -> Any:
+    """Loads on first use all that a call of a kernel does not need."""
+    if name == "self_check":
+        return importlib.import_module(f"{__name__}._self_check").self_check
+    if name not in ("formats", "metrics", "report", "nn", "models", "compat"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return importlib.import_module(f"{__name__}.{name}")

@@ -17,12 +17,17 @@ class BuildInfo(TypedDict):
 
 
 def build_info() -> BuildInfo:
-    """The instruction set in use, those built, CUDA support and the version."""
+    """The instruction set in use, those built, CUDA support and the version.
+
+    In a build with CUDA this starts the driver, after which a forked child cannot use the GPU.
+    """
+    from arcwise._cuda import library
+
     return {
         "isa": _core.get_isa(),
         "isas": _core.built_isas(),
-        "cuda_built": False,
-        "cuda_available": False,
+        "cuda_built": library.load() is not None,
+        "cuda_available": library.is_available(),
         "version": _core.VERSION,
     }
 

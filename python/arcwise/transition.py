@@ -65,7 +65,7 @@ def replay(
 class States:
     """A batch of parser configurations, at first with only the root on the stack.
 
-    It answers in tensors if `lengths` is one.
+    It answers in tensors or CuPy arrays if `lengths` is one, and is kept on that device.
     """
 
     def __init__(
@@ -91,14 +91,20 @@ class States:
         """Which actions each row may take, [B, 2 + 2L]. A finished row has none."""
         return self._states.valid()
 
-    def apply(self, actions: ArrayLike) -> None:
-        """Take `actions` [B], with -1 for finished rows. If any is invalid, no row changes."""
-        self._states.apply(actions)
+    def apply(self, actions: ArrayLike, *, check: bool = True) -> None:
+        """Take `actions` [B], with -1 for finished rows. If any is invalid, no row changes.
 
-    def select(self, indices: ArrayLike) -> States:
-        """A copy of these rows, which may repeat, as a beam needs."""
+        That raises `ValueError`, except on a GPU with `check=False`, which does not wait for it.
+        """
+        self._states.apply(actions, check)
+
+    def select(self, indices: ArrayLike, *, check: bool = True) -> States:
+        """A copy of these rows, which may repeat, as a beam needs.
+
+        On a GPU with `check=False` there is no wait, and a bad index gives an empty sentence.
+        """
         selected = object.__new__(type(self))
-        selected._states = self._states.select(indices)
+        selected._states = self._states.select(indices, check)
         return selected
 
     def context(self) -> Integers:

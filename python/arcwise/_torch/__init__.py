@@ -26,4 +26,4 @@ biaffine_pair_scores = biaffine.pair_scores
 
 transition_oracle = transition.oracle
 transition_replay = transition.replay
-States = transition.States
+States = transition.make_states

@@ -85,8 +85,8 @@ def _inputs(given: tuple[Any, ...]) -> list[Any]:
 def arc_scores(given: tuple[Any, ...], _keep: bool) -> Any:
     dep, head, weight, lengths = _inputs(given)
     trains = dep.requires_grad or head.requires_grad or weight.requires_grad
-    # A trace must come out the same with gradients and without.
-    keep = trains and torch.is_grad_enabled() and not torch.jit.is_tracing()
+    # A trace must come out the same with gradients and without. A GPU projects again instead.
+    keep = trains and dep.is_cpu and torch.is_grad_enabled() and not torch.jit.is_tracing()
     return _arcs(dep, head, weight, lengths, keep)
 
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from arcwise import _core
+from arcwise._torch.gpu import moved
 from arcwise._torch.operators import define, empty_result, result_type
 from arcwise._torch.tensors import as_tensor
 
@@ -133,7 +134,7 @@ class Family:
         if gold.dtype != torch.bool:
             return self._derive(inputs, -upstream, (gold[:, None], upstream[:, None]))[0]
         scores = inputs[0].to(result_type(inputs[: self.parts]))
-        restricted = scores.masked_fill(~gold.to(scores.device), -math.inf)
+        restricted = scores.masked_fill(~moved(gold, scores.device), -math.inf)
         part = self._derive([restricted, *inputs[1:]], upstream)[0]
         whole = self._derive(inputs, upstream)[0]
         return {i: part[i] - whole[i] for i in part}

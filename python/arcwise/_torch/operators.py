@@ -96,7 +96,12 @@ def _with_backward(
             return (None,) * count
         inputs = [saved[i] if option is None else option for i, option in enumerate(ctx.options)]
         gradients = backward(inputs, saved[count:], *upstream)
-        return tuple([gradients.get(i) if ctx.needs_input_grad[i] else None for i in range(count)])
+        return tuple(
+            [
+                gradients[i].to(inputs[i].device) if needed and i in gradients else None
+                for i, needed in enumerate(ctx.needs_input_grad[:count])
+            ]
+        )
 
     torch.library.register_autograd(name, differentiate, setup_context=remember)
 

@@ -1,6 +1,5 @@
 """Passes tensors to the compiled module and back, without a copy where the kernel can read them."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,13 +8,12 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from arcwise import _core
+from arcwise import _core, _cuda
+from arcwise._torch import gpu
 
 _core.borrow_openmp("libtorch_cpu.so")
 
 _CPU = torch.device("cpu")
-_NUMPY_FLOATS = (torch.float32, torch.float64, torch.float16)
-_warned_of: set[str] = set()
 
 
 def as_tensor(name: str, value: Any) -> Any:
@@ -48,30 +46,20 @@ def _to_core(values: Sequence[Any]) -> tuple[Any, ...]:
     converted = []
     for value in values:
         if isinstance(value, Tensor):
-            if not value.is_cpu:
-                value = value.cpu()
-            if value.dtype not in _NUMPY_FLOATS and value.is_floating_point():
-                value = value.float()
             # Tensor.numpy() would pin the size of the storage, which sharded training must change.
-            value = torch.to_dlpack(value)
+            value = torch.to_dlpack(gpu.readable_on_host(value))
         elif type(value) is tuple:
             value = _to_core(value)
         converted.append(value)
     return tuple(converted)
 
 
-def _to_tensor(array: Any, device: torch.device) -> Tensor:
-    if device.type not in _warned_of:
-        _warned_of.add(device.type)
-        message = f"this build of arcwise has no {device.type} kernels, so it computes on the CPU"
-        warnings.warn(message, RuntimeWarning, stacklevel=1)
-    return torch.from_numpy(array).to(device)
-
-
 def call_core(function: Callable[..., Any], device: torch.device, *arguments: object) -> Any:
-    """Runs a compiled function on PyTorch's threads, and puts its results on `device`."""
+    """Runs a compiled function on `device` if it has that kernel, and else on PyTorch's threads."""
+    if (card := gpu.card_for(device)) and _cuda.has_kernel(function, arguments):
+        return _cuda.call(card, function, *arguments)
     results = _core.call_on_host_threads(torch.get_num_threads(), function, _to_core(arguments))
-    convert = torch.from_numpy if device == _CPU else lambda array: _to_tensor(array, device)
+    convert = torch.from_numpy if device == _CPU else lambda a: torch.from_numpy(a).to(device)
     if isinstance(results, tuple):
         return tuple(map(convert, results))
     return convert(results) if isinstance(results, np.ndarray) else results

@@ -8,6 +8,8 @@ from typing import Any
 from torch import Tensor
 
 from arcwise import _core
+from arcwise._cuda.transition import DeviceStates
+from arcwise._torch import gpu
 from arcwise._torch.tensors import call_core
 
 
@@ -19,7 +21,12 @@ def replay(actions: Tensor, *rest: object) -> Any:
     return call_core(_core.transition_replay, actions.device, actions, *rest)
 
 
-class States:
+def make_states(lengths: Tensor, *rest: Any) -> Any:
+    card = gpu.card_for(lengths.device)
+    return DeviceStates(card, lengths, *rest) if card else HostStates(lengths, *rest)
+
+
+class HostStates:
     """Answers in tensors, on the device of `lengths`."""
 
     def __init__(self, lengths: Tensor, *rest: object) -> None:
@@ -34,8 +41,8 @@ class States:
             call_core, getattr(_core.States, method), self._device, self._states
         )
 
-    def select(self, indices: object) -> States:
-        selected = object.__new__(States)
+    def select(self, indices: object, check: bool) -> HostStates:
+        selected = object.__new__(HostStates)
         selected._device = self._device
-        selected._states = call_core(self._states.select, self._device, indices)
+        selected._states = call_core(self._states.select, self._device, indices, check)
         return selected

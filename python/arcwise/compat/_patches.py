@@ -5,6 +5,8 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from arcwise._torch.gpu import has_kernels
+
 
 class Patches:
     """`replacements` maps "module:name" or "module:Class.name" to a function that takes the
@@ -76,9 +78,9 @@ def _find(place: str) -> tuple[Any, str] | None:
 
 
 def fits_biaffine_kernel(dep: Any, head: Any) -> bool:
-    """Whether these are one batch of sentences on the CPU. Elsewhere the peer's code is faster."""
+    """Whether these are one batch of sentences, on a device that has our kernels."""
     return bool(
-        dep.is_cpu
+        has_kernels(dep)
         and dep.ndim == head.ndim == 3
         and dep.shape[:2] == head.shape[:2]
         and dep.shape[1] > 0

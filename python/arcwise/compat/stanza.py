@@ -8,6 +8,7 @@ from torch import Tensor
 
 from arcwise import biaffine, crf, tree
 from arcwise._torch.crf import log_prob
+from arcwise._torch.gpu import has_kernels
 from arcwise.compat._patches import Patches, fits_biaffine_kernel
 
 
@@ -28,7 +29,7 @@ def viterbi_decode(
 
 def _crf_loss(original: Any) -> Any:
     def forward(self: Any, inputs: Tensor, masks: Tensor, tag_indices: Tensor) -> Any:
-        if not inputs.is_cpu:
+        if not has_kernels(inputs):
             return original(self, inputs, masks, tag_indices)
         live = masks == 0
         loss = -log_prob(

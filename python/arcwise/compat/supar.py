@@ -7,14 +7,14 @@ from torch import Tensor
 from torch.distributions.utils import lazy_property
 
 from arcwise import biaffine, crf, tree
+from arcwise._torch.gpu import has_kernels
 from arcwise.compat._patches import Patches, fits_biaffine_kernel
 
 
 def mst(scores: Tensor, mask: Tensor, multiroot: bool = False) -> Tensor:
     """The best heads, with 0 at the root and in padding. `mask` is false at the root."""
-    heads: Tensor = tree.mst(
-        scores.detach().cpu(), lengths=mask.sum(1), single_root=not multiroot
-    ).heads
+    scores = scores.detach() if has_kernels(scores) else scores.detach().cpu()
+    heads: Tensor = tree.mst(scores, lengths=mask.sum(1), single_root=not multiroot).heads
     return heads.clamp(min=0).to(mask.device)
 
 
@@ -43,7 +43,7 @@ def _trees(function: Any, dist: Any, **kind: bool) -> Any:
 def _property(name: str, compute: Callable[[Any], Tensor]) -> Callable[[Any], Any]:
     def make(original: Any) -> Any:
         def value(dist: Any) -> Any:
-            return compute(dist) if dist.scores.is_cpu else original.wrapped(dist)
+            return compute(dist) if has_kernels(dist.scores) else original.wrapped(dist)
 
         value.__name__ = name
         return lazy_property(value)

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from arcwise import crf
 from arcwise._torch.crf import log_prob
+from arcwise._torch.gpu import moved
 from arcwise._torch.tensors import as_tensor
 from arcwise._types import ArrayLike
 from arcwise.nn._loss import IGNORE, Reduction, average
@@ -45,6 +46,17 @@ class CRF(nn.Module):
         add_parameter(self, "end_transitions", small_uniform, num_tags, device=device, dtype=dtype)
         # Not buffers: loading from the meta device would fill those with garbage.
         self._forbidden = None if constraints is None else _forbidden(constraints, num_tags)
+        self._move_constraints()
+
+    def _apply(self, *arguments: Any, **options: Any) -> Any:
+        super()._apply(*arguments, **options)  # type: ignore[no-untyped-call]
+        self._move_constraints()
+        return self
+
+    def _move_constraints(self) -> None:
+        """To the parameters' GPU, since a captured graph cannot copy them there at each call."""
+        if self._forbidden is not None and not self.transitions.is_meta:
+            self._forbidden = [where.to(self.transitions.device) for where in self._forbidden]
 
     def reset_parameters(self) -> None:
         for values in self.parameters():
@@ -73,7 +85,7 @@ class CRF(nn.Module):
                     shapes = tuple(given.shape), tuple(emissions.shape[:2])
                     raise ValueError(f"{name} has shape {shapes[0]}; expected {shapes[1]}")
             labelled = tags.long() != IGNORE
-            mask = labelled if mask is None else mask.to(tags.device) * labelled
+            mask = labelled if mask is None else moved(mask, tags.device) * labelled
         scores = self._scores(emissions)
         chains = emissions, scores["transitions"], scores["start"], scores["end"], None, mask
         loss = -log_prob(chains, tags, summed=reduction != "none")
@@ -107,7 +119,7 @@ class CRF(nn.Module):
 
 def forbid(scores: Sequence[Tensor], forbidden: Sequence[Tensor]) -> list[Tensor]:
     pairs = zip(scores, forbidden, strict=True)
-    return [values.masked_fill(where.to(values.device), -torch.inf) for values, where in pairs]
+    return [values.masked_fill(moved(where, values.device), -torch.inf) for values, where in pairs]
 
 
 def _forbidden(constraints: Sequence[ArrayLike], tags: int) -> list[Tensor]:

@@ -1,0 +1,162 @@
+#include "cuda/launch.h"
+#include "transition/device.h"
+
+namespace arcwise::transition::device {
+namespace {
+
+using namespace cuda;
+
+// One row, with its counts in registers until it is saved.
+class Row {
+ public:
+  ARCWISE_DEVICE Row(const States& states, Index row)
+      : counts_(states.rows + row * States::row_size(states.width)),
+        tree{reinterpret_cast<Node*>(counts_ + States::kCounts + states.width)} {
+    state.words = counts_ + States::kCounts;
+  }
+
+  ARCWISE_DEVICE Row& load() {
+    state.length = counts_[0];
+    state.depth = counts_[1];
+    state.next = counts_[2];
+    state.unattached = counts_[3];
+    return *this;
+  }
+
+  ARCWISE_DEVICE void save() const {
+    counts_[0] = state.length;
+    counts_[1] = state.depth;
+    counts_[2] = state.next;
+    counts_[3] = state.unattached;
+  }
+
+  ARCWISE_DEVICE void start(const Block& block, Index width, Index length) {
+    state.length = static_cast<Word>(length);
+    if (block.leads()) save();
+    block.for_each(static_cast<Word>(width), [&](Word word) {
+      state.words[word] = word;
+      tree.nodes[word] = {};
+    });
+  }
+
+ private:
+  Word* const counts_;
+
+ public:
+  Configuration state;
+  PartialTree tree;
+};
+
+struct Start {
+  static constexpr int kMostThreads = 128;
+
+  States states;
+  const Index* lengths;
+
+  ARCWISE_DEVICE void operator()(const Block& block, Memory, Index row) const {
+    Row(states, row).start(block, states.width, lengths[row]);
+  }
+};
+
+struct Select {
+  static constexpr int kMostThreads = 256;
+
+  States from, to;
+  const Index* indices;
+
+  ARCWISE_DEVICE void operator()(const Block& block, Memory, Index row) const {
+    const Index source = indices[row], size = States::row_size(to.width);
+    if (source < 0 || source >= from.size) return Row(to, row).start(block, to.width, 0);
+    block.for_each(size, [&](Index i) { to.rows[row * size + i] = from.rows[source * size + i]; });
+  }
+};
+
+// One block takes all rows, since none may change until all are checked.
+template <class Rules>
+struct Apply {
+  static constexpr int kMostThreads = 1024;
+
+  States states;
+  const Index* actions;
+  Index* refused;
+
+  ARCWISE_DEVICE void operator()(const Block& block, Memory, Index) const {
+    Index first = states.size;
+    block.for_each(states.size, [&](Index index) {
+      const Row row = Row(states, index).load();
+      const Index action = actions[index];
+      const bool is_valid = Rules::is_final(row.state)
+                                ? action == -1
+                                : action >= 0 && action < 2 + 2 * states.labels &&
+                                      Rules::permits(row.state, row.tree, move_of(action));
+      if (!is_valid) first = lesser(index, first);
+    });
+    first = -block.reduce(-first, Greatest{});
+    if (block.leads()) *refused = first;
+    if (first < states.size) return;
+    block.for_each(states.size, [&](Index index) {
+      if (actions[index] < 0) return;
+      Row row = Row(states, index).load();
+      Rules::apply(row.state, row.tree, move_of(actions[index]), label_of(actions[index]));
+      row.save();
+    });
+  }
+};
+
+template <class Rules>
+struct Write {
+  static constexpr int kMostThreads = 128;
+
+  States states;
+  View view;
+  void* out;
+
+  ARCWISE_DEVICE void operator()(const Block& block, Memory, Index index) const {
+    constexpr Index kContextSize = std::tuple_size_v<decltype(kContextNames)>;
+    const Row row = Row(states, index).load();
+    Flag* const flags = static_cast<Flag*>(out);
+    Index* const numbers = static_cast<Index*>(out);
+    if (view == View::valid) {
+      const Index actions = 2 + 2 * states.labels;
+      block.for_each(actions, [&](Index action) {
+        flags[index * actions + action] = Rules::permits(row.state, row.tree, move_of(action));
+      });
+    } else if (view == View::context) {
+      if (block.leads()) write_context(row.state, row.tree, numbers + index * kContextSize);
+    } else if (view == View::done) {
+      if (block.leads()) flags[index] = Rules::is_final(row.state);
+    } else {
+      block.for_each(states.width, [&](Index word) {
+        const Node& node = row.tree.nodes[word];
+        numbers[index * states.width + word] = view == View::heads ? node.head : node.label;
+      });
+    }
+  }
+};
+
+}  // namespace
+
+void start(Stream& stream, const States& states, const Index* lengths) {
+  launch(stream, Start{states, lengths}, states.size, states.width);
+}
+
+void apply(Stream& stream, const States& states, const Index* actions, Index* refused) {
+  with_rules(states.system, [&]<class Rules>(Rules) {
+    launch(stream, Apply<Rules>{states, actions, refused}, 1, states.size);
+  });
+}
+
+void select(Stream& stream, const States& from, const Index* indices, const States& to) {
+  launch(stream, Select{from, to, indices}, to.size, States::row_size(to.width));
+}
+
+void write(Stream& stream, const States& states, View view, void* out) {
+  const Index threads = view == View::valid  ? 2 + 2 * states.labels
+                        : view < View::heads ? 1
+                                             : states.width;
+  with_rules(states.system, [&]<class Rules>(Rules) {
+    launch(stream, Write<Rules>{states, view, out}, states.size, threads);
+  });
+}
+
+}  // namespace arcwise::transition::device

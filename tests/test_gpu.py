@@ -1,0 +1,326 @@
+"""What is particular to a GPU. The suites with the fixture `backend` check the mathematics."""
+
+import math
+import threading
+
+import backends
+import emulator
+import numpy as np
+import pytest
+import torch
+from calls import NAMES, assert_identical, every_call, outputs
+from numpy.testing import assert_allclose, assert_array_equal
+from test_arrays import CHAINS
+
+import arcwise
+from arcwise import biaffine, crf, nn, schemes, transition, tree
+from arcwise._cuda import library
+from arcwise._cuda.card import Card
+from arcwise._torch import tensors
+
+ON_CPU = (".top_k", ".sample", ".entropy", ".oracle", ".replay")
+ON_GPU = [name for name in NAMES if not name.endswith(ON_CPU)]
+DERIVED_ON_GPU = [n for n in ON_GPU if not n.endswith((".is_tree", "_counts", ".marginals"))]
+DECODERS = ("crf.viterbi", "tree.mst", "tree.eisner")
+
+
+def run(gpu, function, arguments, kept=()):
+    sent = {key: array if key in kept else gpu.send(array) for key, array in arguments.items()}
+    return [gpu.fetch(result) for result in outputs(function, sent)]
+
+
+def assert_same(actual, expected):
+    for a, b in zip(actual, expected, strict=True):
+        assert (a.dtype, a.shape) == (b.dtype, b.shape)
+        assert_allclose(a, b, rtol=2e-5, atol=2e-5)
+
+
+@pytest.fixture
+def forbid_the_host(monkeypatch):
+    def fail(*_):
+        raise AssertionError("an array was taken to the host")
+
+    def download(original):
+        return lambda card, value: fail() if card.owns(value) else original(card, value)
+
+    def forbid():
+        monkeypatch.setattr(tensors, "_to_core", fail)
+        for kind in Card.__subclasses__():
+            monkeypatch.setattr(kind, "download", download(kind.download))
+
+    return forbid
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("size", [0, 3])
+def test_every_function_agrees_with_the_cpu(gpu, name, size):
+    function, arguments = every_call(size)[name]
+    expected = outputs(function, arguments)
+    assert_same(run(gpu, function, arguments), expected)
+    assert bool(gpu.launches) == (name in ON_GPU)
+    assert_same(run(gpu, function, arguments, kept=["lengths", "tags", "transitions"]), expected)
+
+
+@pytest.mark.parametrize("name", ON_GPU)
+def test_the_same_bits_each_time_and_for_any_layout(gpu, name):
+    function, arguments = every_call(5, 12, 9)[name]
+    first = run(gpu, function, arguments)
+    strided = {key: gpu.send(np.repeat(a, 2, -1))[..., ::2] for key, a in arguments.items()}
+    assert_identical([gpu.fetch(out) for out in outputs(function, strided)], first)
+    assert_identical([gpu.fetch(array) for array in strided.values()], arguments.values())
+
+
+@pytest.mark.parametrize("name", ON_GPU)
+def test_results_have_the_widest_float_type(gpu, name):
+    function, arguments = every_call()[name]
+    floats = [key for key, array in arguments.items() if array.dtype.kind == "f"]
+    halves = arguments | {key: arguments[key].astype(np.float16) for key in floats}
+    widened = [halves | {key: arguments[key].astype(float)} for key in floats]
+    for changed in halves, *widened, arguments | {"lengths": arguments["lengths"].astype("i4")}:
+        assert_same(run(gpu, function, changed), outputs(function, changed))
+
+
+@pytest.mark.parametrize("name", ON_GPU)
+def test_errors_are_those_of_the_cpu(gpu, name):
+    function, arguments = every_call()[name]
+    sent = {key: gpu.send(array) for key, array in arguments.items()}
+    faults = [("lengths", [1, length, 1]) for length in (-1, 6 + name.startswith("crf"))]
+    faults += [("lengths", [[1], [1, 2]])]
+    for key, array in arguments.items():
+        wrong_type = float if array.dtype.kind == "i" else complex
+        faults += [
+            (key, a) for a in (array[..., None, None], array[..., :0], array.astype(wrong_type))
+        ]
+    for key, wrong in faults:
+        with pytest.raises((ValueError, TypeError)) as on_cpu:
+            function(**arguments | {key: wrong})
+        is_list = isinstance(wrong, list)
+        if gpu.name == "cuda" and is_list and key == "lengths" and len(wrong) == 2:
+            continue  # PyTorch reads a ragged list, in words of its own.
+        with pytest.raises(on_cpu.type) as on_gpu:
+            function(**sent | {key: wrong if is_list else gpu.send(wrong)})
+        assert str(on_gpu.value) == str(on_cpu.value) or "complex" in str(on_cpu.value)
+
+
+def test_bad_values_on_the_host_are_refused(gpu):
+    chains = [gpu.send(array) for array in CHAINS]
+    scores, vectors = gpu.send(np.zeros((1, 3, 3))), gpu.send(np.zeros((1, 3, 2)))
+    for call, message in [
+        (lambda: crf.viterbi(*chains, mask=[[0, -np.inf]]), "mask holds -inf"),
+        (lambda: crf.viterbi(*chains, lengths=[1], mask=[[1, 0]]), "not both"),
+        (lambda: crf.log_prob(*chains, [[0, -1]]), r"tags\[0, 1\] is -1"),
+        (lambda: crf.log_prob(*chains, [[3, 0]], lengths=[1]), r"tags\[0, 0\] is 3"),
+        (lambda: tree.log_prob(scores, [[-1, 0, -1]]), r"heads\[0, 2\] is -1"),
+        (lambda: tree.eisner(gpu.send(np.zeros((1, 2050, 2050), "i1"))), "the limit is 2048"),
+        (lambda: biaffine.label_scores(vectors, vectors, scores, [[-1, 2, 0]], [1]), "heads"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            call()
+
+
+@pytest.mark.parametrize("name", [name for name in ON_GPU if name != "tree.is_tree"])
+def test_bad_values_on_the_device_spoil_only_their_item(gpu, name):
+    function, arguments = every_call()[name]
+    clean = run(gpu, function, arguments)
+    for key in arguments.keys() & {"lengths", "tags", "heads"}:
+        for wrong in -7, 2**40:
+            changed = arguments | {key: arguments[key].copy()}
+            changed[key][(1, 1)[: changed[key].ndim]] = wrong
+            if name in DECODERS:
+                with pytest.raises(ValueError, match=r"lengths\[1\]"):
+                    run(gpu, function, changed)
+                sent = {key: gpu.send(array) for key, array in changed.items()}
+                result, expected = gpu.fetch(function(**sent, check=False)[1]), clean[1]
+            else:
+                result, expected = run(gpu, function, changed)[0], clean[0]
+            assert np.isnan(result[1]).any()
+            assert_array_equal(result[::2], expected[::2])
+
+
+def test_an_additive_mask_on_the_device_is_not_taken_for_flags(gpu):
+    mask = gpu.send(np.array([[0, -np.inf]]))
+    assert np.isnan(gpu.fetch(crf.log_partition(*map(gpu.send, CHAINS), mask=mask)))
+
+
+def test_a_batch_wider_than_the_limit_with_short_sentences(gpu):
+    scores, lengths = gpu.send(np.zeros((1, 2050, 2050), "f")), gpu.send(np.array([2]))
+    assert_allclose(gpu.fetch(tree.log_partition(scores, lengths=lengths)), math.log(2), 1e-6)
+
+
+@pytest.mark.parametrize("name", DERIVED_ON_GPU)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16], ids=str)
+def test_gradients_agree_with_the_cpu_and_never_visit_it(gpu, forbid_the_host, name, dtype):
+    function, arguments = every_call(3, 7, 5)[name]
+    options = {"check": False} if name in DECODERS else {}
+    floats = [key for key, array in arguments.items() if array.dtype.kind == "f"]
+    given = {key: torch.tensor(array) for key, array in arguments.items()}
+    given |= {key: given[key].to(dtype) for key in floats}
+    padding = torch.arange(7) >= given["lengths"][:, None] + (not name.startswith("crf"))
+    given[floats[0]][padding] = math.nan
+
+    def derive(inputs):
+        scores = [inputs[key].requires_grad_() for key in floats]
+        result = outputs(function, inputs | options)[-1]
+        upstream = torch.arange(result.numel(), device=result.device).view(result.shape).sin()
+        return result, *torch.autograd.grad(result, scores, upstream)
+
+    with gpu.set_aside():
+        expected = derive({key: tensor.clone() for key, tensor in given.items()})
+    sent = {key: gpu.send(tensor) for key, tensor in given.items()}
+    forbid_the_host()
+    actual = [result.cpu() for result in derive(sent)]
+    torch.testing.assert_close(actual[0], expected[0], rtol=2e-5, atol=2e-5)
+    tolerances = {"rtol": 2e-5, "atol": 2e-5} if dtype == torch.float32 else {}
+    torch.testing.assert_close(actual[1:], list(expected[1:]), **tolerances)
+
+
+@pytest.mark.parametrize("name", [name for name in DERIVED_ON_GPU if name not in DECODERS])
+def test_a_bad_item_reaches_the_gradients_unless_its_upstream_is_zero(gpu, name):
+    function, arguments = every_call()[name]
+    inputs = {key: gpu.send(torch.tensor(array)) for key, array in arguments.items()}
+    scores = [tensor.requires_grad_() for tensor in inputs.values() if tensor.is_floating_point()]
+    clean = torch.autograd.grad(function(**inputs)[1:].clamp(min=-9).square().sum(), scores)
+    with torch.no_grad():
+        scores[0][0, 1] = math.nan
+    assert any(g.isnan().any() for g in torch.autograd.grad(function(**inputs)[0].sum(), scores))
+    after = torch.autograd.grad(function(**inputs)[1:].clamp(min=-9).square().sum(), scores)
+    torch.testing.assert_close(after, clean)
+
+
+@pytest.mark.parametrize("family", [crf, tree])
+def test_bad_gold_on_the_device_reaches_the_gradient(gpu, family):
+    scores = [gpu.send(torch.zeros(shape)).requires_grad_() for shape in [(2, 3, 3), (3, 3)]]
+    scores = scores if family is crf else scores[:1]
+    log_prob = family.log_prob(*scores, gpu.send(torch.tensor([[0, 0, 1], [-1, -1, 1]])))
+    assert all(
+        g.isfinite().all() for g in torch.autograd.grad(log_prob[0], scores, retain_graph=True)
+    )
+    assert all(g.isnan().any() for g in torch.autograd.grad(log_prob[1], scores))
+
+
+def test_half_precision_has_the_range_of_float32(gpu):
+    vectors, weight = np.full((1, 2, 8), 300, np.float16), np.full((8, 8), 300, np.float16)
+    scores = biaffine.arc_scores(*map(gpu.send, (vectors, vectors, weight)))
+    assert_allclose(gpu.fetch(scores), 64 * 300.0**3, 1e-6)
+
+
+def test_autocast_changes_nothing(gpu):
+    function, arguments = every_call()["biaffine.arc_scores"]
+    inputs = {key: gpu.send(torch.tensor(array)) for key, array in arguments.items()}
+    with torch.autocast(gpu.device, torch.bfloat16):
+        scores = function(**inputs)
+    assert torch.equal(scores, function(**inputs))
+
+
+@pytest.mark.parametrize("system", ["arc-standard", "arc-eager", "swap"])
+def test_a_parser_loop_stays_on_the_device(gpu, forbid_the_host, system):
+    lengths = torch.tensor([4, 0, 6])
+    states, rows = transition.States(gpu.send(lengths), 2, system=system), gpu.send(torch.arange(3))
+    forbid_the_host()
+    for _ in range(40):
+        valid = states.valid()
+        choice = (valid * torch.rand(valid.shape, device=valid.device).add(1)).argmax(1)
+        states.apply(choice.masked_fill(states.done, -1), check=False)
+        states = states.select(rows, check=False)
+    assert tree.is_tree(states.heads, lengths=gpu.send(lengths)).all()
+
+
+def test_unchecked_steps_are_safe(gpu):
+    states = transition.States(gpu.send(np.array([2, 2])), 1)
+    before = gpu.fetch(states.context())
+    states.apply(gpu.send(np.array([0, 2**40])), check=False)
+    assert_array_equal(gpu.fetch(states.context()), before)
+    selected = states.select(gpu.send(np.array([1, 2, -1])), check=False)
+    assert gpu.fetch(selected.done).tolist() == [False, True, True]
+    for call, message in [
+        (lambda: states.select(gpu.send(np.array([2]))), r"indices\[0\] is 2"),
+        (lambda: states.apply([0]), "actions has shape"),
+        (lambda: states.apply([0, 3]), "not valid with 0 words on the stack and 2 in the buffer"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            call()
+
+
+def test_cupy_arrays_go_through_the_cpu_without_kernels(monkeypatch):
+    gpu = backends.open_gpu("emulated", monkeypatch, emulate=False)
+    monkeypatch.setattr(library, "load", lambda: None)
+    with pytest.warns(RuntimeWarning, match="cuda:0: this build has no CUDA kernels"):
+        heads = tree.mst(gpu.send(np.zeros((1, 2, 2)))).heads
+    states = transition.States(gpu.send(np.array([1])), 1).select([0, 0])
+    assert gpu.fetch(heads).tolist() == [[-1, 0]]
+    assert (len(states), gpu.fetch(states.done).tolist()) == (2, [False, False])
+    assert isinstance(heads, emulator.DeviceArray)
+
+
+def training_step():
+    """The loss and decoding of each family, with every input on the card."""
+    torch.manual_seed(0)
+    layer = nn.CRF(3, schemes.constraints(["O", "B-X", "I-X"], "BIO")).cuda()
+    arcs = nn.Biaffine(3).cuda()
+    torch.nn.init.normal_(arcs.weight)
+    vectors = torch.randn(4, 9, 3, device="cuda", requires_grad=True)
+    tags, lengths = torch.randint(2, (4, 9)).cuda(), torch.tensor([8, 3, 1, 5]).cuda()
+
+    def step():
+        scores = arcs(vectors, vectors, lengths)
+        heads = tree.eisner(scores, lengths=lengths, check=False).heads
+        loss = layer(vectors, tags, reduction="token_mean") + nn.TreeCRF()(scores, heads, lengths)
+        best = crf.viterbi(vectors, layer.transitions, check=False).tags
+        return (
+            loss.detach(),
+            best,
+            *torch.autograd.grad(loss, [vectors, arcs.weight, layer.transitions]),
+        )
+
+    return vectors, step
+
+
+def test_a_training_step_never_synchronises(cuda):
+    _, step = training_step()
+    step()
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        results = step()
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert results[0].isfinite()
+
+
+def test_a_training_step_replays_from_a_graph(cuda):
+    vectors, step = training_step()
+    side, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        step()
+    torch.cuda.synchronize()
+    with torch.cuda.graph(graph, stream=side):
+        captured = step()
+    with torch.no_grad():
+        vectors.normal_()
+    graph.replay()
+    torch.testing.assert_close(captured, step())
+
+
+def test_each_thread_uses_its_own_stream(cuda):
+    scores, results = torch.randn(8, 30, 30, device="cuda"), []
+    expected = tree.marginals(scores)
+    torch.cuda.synchronize()
+
+    def work():
+        with torch.cuda.stream(torch.cuda.Stream()):
+            late = torch.zeros_like(scores)
+            torch.cuda._sleep(10**8)  # A kernel on another stream would read the zeros.
+            results.append(tree.marginals(late.copy_(scores)).cpu())
+
+    threads = [threading.Thread(target=work) for _ in range(3)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    torch.testing.assert_close(results, [expected.cpu()] * 3, rtol=0, atol=0)
+
+
+def test_the_self_check_covers_the_card(cuda):
+    checks = [check for check in arcwise.self_check() if check.backend.startswith("cuda:0")]
+    assert checks
+    assert [check for check in checks if not check.passed] == []
