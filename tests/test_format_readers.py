@@ -121,6 +121,7 @@ def test_new_tags_replace_the_old_or_follow_the_last_column(tmp_path):
         ("links", "0-0\n1:1\n", "2: '1:1' is not a link"),
         ("wa", "1 1 1 S\n1 1 X\n", "2: expected 'sentence source target"),
         ("wa", "0 1 1 S\n", "1: the sentence number is 0"),
+        ("wa", "1 0 0 S\n", "1: both positions are 0"),
         ("parallel", "a ||| b\nc\n", r"2: expected one \|\|\|"),
         ("brackets", "(A (B c))\n(A (B c)\n(A (B c))\n", "2: .* never closed"),
         ("brackets", "(A\n(B c)))\n", r"2: a \) closes nothing"),

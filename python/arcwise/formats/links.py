@@ -77,7 +77,9 @@ def parse_wa(path: FilePath, lines: Iterable[tuple[int, str]], base: int) -> Ite
             cause = f"the sentence number is {sentence}; expected 1 to {MOST_WA_SENTENCES:,}"
             raise FormatError(path, number, cause)
         sure, possible, _ = found.setdefault(sentence, (set(), set(), number))
-        if min(link := (int(parts[2]) - base, int(parts[3]) - base)) >= 0:
+        if max(link := (int(parts[2]) - base, int(parts[3]) - base)) < 0:
+            raise FormatError(path, number, "both positions are 0, so the base cannot be 1")
+        if min(link) >= 0:
             (possible if parts[4] == "P" else sure).add(link)
     nothing = Links()
     for sentence in range(1, max(found, default=0) + 1):

@@ -1,5 +1,6 @@
 """Scoring files, as `arcwise eval` and `arcwise compare` do."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -57,8 +58,11 @@ def evaluate_files(
     """One evaluation for each system file. The keywords are the options of `arcwise eval`."""
     settings = Options(**options)
     train = [train] if isinstance(train, str) or not isinstance(train, Sequence) else train
-    if [gold, *systems, *train, *settings.text, settings.params].count("-") > 1:
+    if (paths := [gold, *systems, *train, *settings.text]).count("-") > 1:
         raise ValueError("only one file can be standard input")
+    for path in paths:
+        if path != "-":
+            os.stat(path)  # A mistyped name fails before any long reading.
     if len(settings.text) > 2:
         raise ValueError("the text is one file of 'source ||| target' lines, or two files")
     task, format = _find_task(gold, task, settings)
