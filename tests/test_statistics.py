@@ -127,6 +127,33 @@ def test_little_evidence_gives_a_wide_interval():
     assert result["UEM"].ci == metrics.wilson_interval(0, 5)
 
 
+def test_no_interval_lacks_width():
+    perfect, zero, even = (metrics.proportion([right] * 20, [10] * 20) for right in (10, 0, 7))
+    assert perfect.ci == pytest.approx(metrics.wilson_interval(20, 20))
+    assert zero.ci == pytest.approx(metrics.wilson_interval(0, 20))
+    assert even.ci.low < 0.65 < 0.72 < even.ci.high
+    assert metrics.proportion([9] + [10] * 19, [10] * 20).ci.low <= perfect.ci.low
+    trees = ["(S (A (B c)) (B d))"] * 5
+    for score in metrics.parseval_scores(trees, trees).values():
+        assert score.ci.low <= score.value <= score.ci.high > score.ci.low + 0.3
+
+
+def test_intervals_cover_a_score_with_rare_errors(rng):
+    found = [
+        metrics.proportion(10 * (rng.random(40) > 0.03), [10] * 40).interval(resamples=200)
+        for _ in range(TRIALS)
+    ]
+    assert np.mean([low <= 0.97 <= high for low, high in found]) > 0.95 - SLACK
+
+
+@pytest.mark.parametrize("test", ["permutation", "bootstrap", "t-test"])
+def test_three_sentences_prove_nothing(test):
+    a, b = (metrics.proportion(np.array([1, 4, 6]) + gain, [10] * 3) for gain in (0, 1))
+    found = metrics.compare(a, b, test=test)
+    assert found.p_value == pytest.approx(0.25, abs=0.02)
+    assert found.ci.low < 0 < found.difference < found.ci.high
+
+
 def test_the_sentences_own_scores():
     own = [0.5, 1, 1, 0.25]
     expected = [

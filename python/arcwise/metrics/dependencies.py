@@ -63,13 +63,11 @@ def _whole_sentence_scores(
     is_scored = tally(sentence, size) > 0
     exact = {"UEM": head} if arc is None else {"UEM": head, "LEM": arc}
     scores = {
-        name: proportion(
-            is_scored & (tally(sentence, size, ~right) == 0), is_scored, is_sparse=True
-        )
+        name: proportion(is_scored & (tally(sentence, size, ~right) == 0), is_scored)
         for name, right in exact.items()
     }
     roots = tally(sentence, size, is_root & head), tally(sentence, size, is_root)
-    return scores | {"RootAcc": proportion(*roots, hits=head[is_root], is_sparse=True)}
+    return scores | {"RootAcc": proportion(*roots, hits=head[is_root])}
 
 
 def attachment_scores(

@@ -159,9 +159,9 @@ def _harmonic_mean(totals: Array) -> Array:
 def _f1(found: Array, gold: Array, right: Array, system: Array) -> Score:
     """An item can be right yet lie in another category on the other side, or be only possible."""
     if np.array_equal(found, right):
-        return f_score(found, gold, system, is_sparse=True)
+        return f_score(found, gold, system)
     counts = np.column_stack([found, gold, right, system]).astype(np.float64)
-    return Score(counts, _harmonic_mean, is_sparse=True)
+    return Score(counts, _harmonic_mean)
 
 
 def break_down(
@@ -195,8 +195,8 @@ def break_down(
             int(in_gold[c].sum()),
             int(in_system[c].sum()),
             int((in_gold[c] - found[c]).sum()),
-            proportion(right[c], in_system[c], is_sparse=True),
-            proportion(found[c], in_gold[c], is_sparse=True),
+            proportion(right[c], in_system[c]),
+            proportion(found[c], in_gold[c]),
             _f1(found[c], in_gold[c], right[c], in_system[c]),
         )
         for c, name in enumerate(names)

@@ -221,9 +221,9 @@ def parseval_scores(
         scores[f"{kind}F"] = f_score(right, in_gold, in_system)
     errors = in_gold + in_system - 2 * (labelled if rules.labeled else labelled + relabelled)
     scores |= {
-        "CM": proportion(valid & (errors == 0), valid, is_sparse=True),
-        "ZC": proportion(valid & (crossing == 0), valid, is_sparse=True),
-        "2C": proportion(valid & (crossing <= 2), valid, is_sparse=True),
+        "CM": proportion(valid & (errors == 0), valid),
+        "ZC": proportion(valid & (crossing == 0), valid),
+        "2C": proportion(valid & (crossing <= 2), valid),
         "CB": fraction(crossing, valid, is_rate=False, lower_is_better=True),
         "Tagging": proportion([p.right_tags for p in pairs], [p.words for p in pairs]),
     }

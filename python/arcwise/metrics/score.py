@@ -12,6 +12,7 @@ Array: TypeAlias = npt.NDArray[Any]
 Method: TypeAlias = Literal["bootstrap", "wald", "wilson"]
 
 RESAMPLES = 1000
+ROUNDING = 1e-12
 _BLOCK = 256
 
 
@@ -44,7 +45,6 @@ class Score:
     formula: Callable[[Array], Array] = ratio
     is_proportion: bool = False  # The counts are successes and trials.
     is_rate: bool = True  # It lies between 0 and 1.
-    is_sparse: bool = False  # It may rest on a handful of items, all right or all wrong.
     lower_is_better: bool = False
     hits: Array | None = None  # Whether each trial succeeded, for McNemar's test.
     details: dict[str, float] = field(default_factory=dict)
@@ -203,14 +203,23 @@ def percentiles(samples: Array, value: float, sentences: int, confidence: float)
     return Interval(min(float(low), value), max(float(high), value))
 
 
+def unseen_share(sentences: int, confidence: float) -> float:
+    """How common a kind of sentence can be, and yet be absent from so many."""
+    return wilson_interval(0, sentences, confidence=confidence).high
+
+
 def _bootstrap_interval(score: Score, samples: Array, confidence: float) -> Interval:
+    """A bootstrap draws only sentences that were seen, so this leaves room for others."""
     found = percentiles(samples, score.value, len(score.counts), confidence)
     if found is None:
         return Interval(0.0, 1.0 if score.is_rate else np.inf)
-    if score.is_sparse and found.low == found.high:
-        sentences = int(np.count_nonzero(score.counts[:, 1]))
-        return wilson_interval(score.value * sentences, sentences, confidence=confidence)
-    return found
+    unseen = unseen_share(int(np.count_nonzero(~np.isnan(score.per_sentence()))), confidence)
+    low, high = found
+    if high - low < ROUNDING:
+        far = 1 if score.is_rate else 2 * high + 1
+        low, high = low * (1 - unseen), high + (far - high) * unseen
+    # No score is surer than a perfect one, or one of 0, would be.
+    return Interval(min(low, 1 - unseen) if score.is_rate else low, max(high, unseen))
 
 
 def intervals(

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 import numpy as np
 
 from arcwise.metrics.score import (
+    ROUNDING,
     Array,
     Interval,
     Score,
@@ -15,12 +16,12 @@ from arcwise.metrics.score import (
     check_settings,
     columns_of,
     percentiles,
+    unseen_share,
 )
 
 Test: TypeAlias = Literal["permutation", "bootstrap", "t-test", "mcnemar"]
 
 TEST_RESAMPLES = 10_000
-_ROUNDING = 1e-12
 
 
 class Comparison(NamedTuple):
@@ -37,7 +38,7 @@ class Comparison(NamedTuple):
 
 def _share_as_extreme(samples: Array, observed: float) -> float:
     """The observed case counts as one sample, so that p is never 0."""
-    extreme = np.count_nonzero(np.abs(samples) >= abs(observed) - _ROUNDING)
+    extreme = np.count_nonzero(np.abs(samples) >= abs(observed) - ROUNDING)
     return (int(extreme) + 1) / (len(samples) + 1)
 
 
@@ -58,6 +59,12 @@ def _permutation(pairs: Sequence[tuple[Score, Score]], resamples: int, seed: int
     return p_values
 
 
+def _least_p(a: Score, b: Score) -> float:
+    """The chance that all the sentences on which equal systems differ favour one of them."""
+    differing = int(np.count_nonzero((a.counts != b.counts).any(1)))
+    return min(1.0, 0.5 ** (differing - 1))
+
+
 def _t_test(a: Score, b: Score) -> float:
     from scipy.special import stdtr
 
@@ -65,7 +72,9 @@ def _t_test(a: Score, b: Score) -> float:
     if len(gains := gains[~np.isnan(gains)]) < 2 or not gains.any():
         return 1.0
     error = gains.std(ddof=1) / len(gains) ** 0.5
-    return float(2 * stdtr(len(gains) - 1, -abs(gains.mean()) / error)) if error else 0.0
+    if error < ROUNDING:
+        return _least_p(a, b)
+    return float(2 * stdtr(len(gains) - 1, -abs(gains.mean()) / error))
 
 
 def _mcnemar(a: Score, b: Score) -> float | None:
@@ -128,9 +137,13 @@ def compare_all(
         )
         widest = 1.0 if a.is_rate else np.inf
         ci = percentiles(spread, difference, size, confidence) or Interval(-widest, widest)
+        if difference and ci.high - ci.low < ROUNDING:
+            unseen = unseen_share(size, confidence)
+            far = 1 if a.is_rate else max(a.value, b.value)
+            ci = Interval(ci.low - (far + ci.low) * unseen, ci.high + (far - ci.high) * unseen)
         p, used = permuted, test
         if test == "bootstrap":
-            p = _share_as_extreme(spread - difference, difference) if size > 1 else 1.0
+            p = max(_share_as_extreme(spread - difference, difference), _least_p(a, b))
         elif test == "t-test":
             p = _t_test(a, b)
         elif test == "mcnemar" and (exact := _mcnemar(a, b)) is not None:
