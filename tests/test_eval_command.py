@@ -147,6 +147,76 @@ def test_the_base_of_links(tmp_path):
     )
 
 
+def links(base=0, first=0, lines=12, more="", swap=False):
+    """Links that no shift maps on to themselves."""
+    rows = [[(i, i * (i + n % 3 + 1)) for i in range(first, 4)] for n in range(lines)]
+    form = "{1}-{0}" if swap else "{0}-{1}"
+    return "".join(
+        " ".join(form.format(i + base, j + base) for i, j in row) + more + "\n" for row in rows
+    )
+
+
+@pytest.mark.parametrize(
+    ("gold", "system", "outcome"),
+    [
+        (links(), links(base=1), 1),
+        (links(base=1), links(), 1),
+        (links(base=1), links(base=1), 1),
+        (links(), links(first=1), 1),
+        (links(base=1), links(first=1), 1),
+        (links(lines=3), links(first=1, lines=3), 1),
+        (links(lines=3), links(base=1, lines=3), "--system-base"),
+        (links(base=1, lines=3), links(lines=3), "--gold-base"),
+        (links(first=1), links(), "--gold-base"),
+        (links(), links(base=1, more=" 0-7"), "--system-base"),
+        (links(base=1, more=" 0-7"), links(), "--gold-base"),
+        (links(), links(first=1, lines=1) + "9-9\n" * 11, "--system-base"),
+        ("".join(f"{n} 0 1\n{n} 2 5\n" for n in range(1, 13)), "0-0 0-1 2-5\n" * 12, "--gold-base"),
+        (links() + "\n", "\n" + links(), "out of step"),
+        ("\n" + links(), links() + "\n", "out of step"),
+    ],
+    ids=range(15),
+)
+def test_links_are_read_rightly_or_refused(tmp_path, gold, system, outcome):
+    files = write(tmp_path, "a.links", gold), write(tmp_path, "b", system)
+    if isinstance(outcome, str):
+        assert outcome in refusal("eval", *files)
+    else:
+        assert run_json("eval", *files)["metrics"]["precision"]["value"] == outcome
+
+
+def test_swapped_links_are_pointed_out(tmp_path):
+    files = write(tmp_path, "a.links", links()), write(tmp_path, "b", links(swap=True))
+    assert "swapped" in run("eval", *files).stdout
+
+
+def test_gold_copied_into_the_output_is_not_scored(tmp_path):
+    gold = write(tmp_path, "a.conll", "a\tB-X\nb\tO\n")
+    system = write(tmp_path, "b", "a\tB-X\tO\nb\tO\tO\n")
+    assert "--system-column" in refusal("eval", gold, system, "--tag-column", 2)
+    assert run_json("eval", gold, system)["metrics"]["accuracy"]["value"] == 0.5
+    gold, _ = pair(tmp_path, "jsonl")
+    system = write(tmp_path, "b", SUMMARIES.replace("}", ', "output": "z"}'))
+    assert "'output' is the output" in refusal("eval", gold, system)
+
+
+def test_a_file_is_not_scored_as_another_kind(tmp_path):
+    assert "is a treebank" in refusal("eval", *pair(tmp_path, "treebank"), "--task", "tags")
+    for name, text in ("a.json", '[\n{"target": "a"}\n]\n'), ("a", '[{"target": "a"}]\n'):
+        assert "JSON" in refusal("eval", *[write(tmp_path, name, text)] * 2)
+    gold, _ = pair(tmp_path, "text")
+    system = write(tmp_path, "b", '{ "target": "a b c d" }\n{ "target": "f g" }\n')
+    assert run_json("eval", gold, system)["metrics"]["ROUGE-1"]["value"] == 1
+
+
+def test_training_files_that_could_hide_an_overlap(tmp_path):
+    gold = write(tmp_path, "c.jsonl", '{"document": "x", "summary": "a b"}\n')
+    assert run_json("eval", gold, gold, "--train", gold)["in_training"]["sentences"] == 1
+    files = pair(tmp_path, "text")
+    assert "sources" in refusal("eval", *files, "--train", write(tmp_path, "t", "x ||| f g\n"))
+    assert "--train-encoding" in refusal("eval", *files, "--train", write(tmp_path, "t", b"\xe9"))
+
+
 def test_sentences_seen_in_training(tmp_path):
     train = write(tmp_path, "train.conll", "x\tO\n\nAnnLee\tO\n#ai\tO\n")
     found = run_json("eval", *pair(tmp_path, "tags"), "--train", train)["in_training"]
@@ -169,6 +239,14 @@ def test_three_systems(tmp_path):
     assert "B is better than A by 33.33 F1" in text
     assert "A and C are 0.00 F1 apart" in text
     assert "Holm" in text
+
+
+def test_the_t_test_never_backs_the_system_that_it_finds_worse(tmp_path):
+    gold, a, b = (
+        write(tmp_path, f"{short}{long}.conll", f"w\t{short}\n\n" * 20 + f"w\t{long}\n" * 50)
+        for short, long in ("NN", "NV", "VN")
+    )
+    assert "points the other way" in run("compare", gold, a, b, "--test", "t-test").stdout
 
 
 def test_a_lower_error_rate_is_better(tmp_path):

@@ -117,3 +117,11 @@ def test_other_scripts_do_not_score_zero(text):
 def test_short_and_empty_output():
     assert metrics.text_scores(["a b"], ["a b"])["NIST"].value == 1
     assert {score.value for score in metrics.text_scores(["a b"], [""]).values()} == {0}
+
+
+def test_one_japanese_line_leaves_english_words_whole():
+    gold = ["the parsers were trained on these sentences"] * 5 + ["これはペンです"]
+    system = ["then parser where trainer one those sentence"] * 5 + gold[-1:]
+    bleu = metrics.text_scores(gold, system)["BLEU"]
+    assert bleu.per_sentence() == pytest.approx([0] * 5 + [1])
+    assert bleu.value < 0.2

@@ -10,17 +10,21 @@ from arcwise.formats.links import WA_LINE, Links, parse_links, parse_wa
 from arcwise.formats.parallel import SentencePair
 
 # Among this many aligned pairs, some first word has a link.
-_ENOUGH_LINES = 10
+ENOUGH_LINES = 10
 _ZERO = re.compile(r"(?<![0-9])0+(?![0-9])")
 
 
 class LinkFile(NamedTuple):
-    """`note` says what was assumed about the index base, if anything."""
+    """`note` says what was assumed about the index base, if the file has no 0 to show it."""
 
     pairs: list[Links]
     is_wa: bool
     base: int
     note: str | None
+
+
+def base_note(path: FilePath, base: int) -> str:
+    return f"{place(path)} has no position 0, and was read as counting from {base}."
 
 
 def load_links(
@@ -37,8 +41,8 @@ def load_links(
         return LinkFile(list(parse_wa(path, lines, base)), True, base, None)
     note = None
     if base is None and filled and not any(map(_ZERO.search, filled)):
-        base = 1 if len(filled) >= _ENOUGH_LINES else otherwise
-        note = f"{place(path)} has no position 0, and was read as counting from {base}."
+        base = 1 if len(filled) >= ENOUGH_LINES else otherwise
+        note = base_note(path, base)
     return LinkFile(list(parse_links(path, lines, base or 0)), False, base or 0, note)
 
 

@@ -19,7 +19,7 @@ _EXTENSIONS: dict[Format, str] = {
     "wa": ".wa",
     "brackets": ".mrg .ptb .gld .tree .trees .brackets",
     "parallel": ".src-tgt",
-    "jsonl": ".jsonl .ndjson",
+    "jsonl": ".jsonl .ndjson .json",
 }
 _TREEBANK_LINE = re.compile(r"[0-9.-]+(\t[^\t]*){5}\t([0-9]+|_)\t[^\t]*((\t[^\t]*){2})?")
 _LINKS_LINE = re.compile(r"\s*([0-9]+[-p?][0-9]+(\s+|$))+")
@@ -42,6 +42,11 @@ def _has_columns(lines: list[str], filled: list[str]) -> bool:
     has_breaks = "\n\n" in "\n".join(line.strip() for line in lines).strip()
     is_regular = width > 1 and times > max(2, 0.7 * len(filled))
     return is_regular and (has_breaks or times >= _MANY_LINES)
+
+
+def is_jsonl(path: FilePath, first_line: str) -> bool:
+    is_named_so = extension(path) in _EXTENSIONS["jsonl"].split()
+    return is_named_so or bool(re.match(r'\s*(\[\s*)?\{\s*"', first_line))
 
 
 def detect_format(path: FilePath, *, encoding: str = "utf-8") -> Format | None:
@@ -67,7 +72,7 @@ def detect_format(path: FilePath, *, encoding: str = "utf-8") -> Format | None:
         return "links"
     if _mostly(_WA_LINE.fullmatch, filled):
         return "wa"
-    if filled[0].lstrip().startswith('{"'):
+    if is_jsonl(path, filled[0]):
         return "jsonl"
     if _mostly(lambda line: "|||" in line, filled):
         return "parallel"

@@ -9,7 +9,7 @@ import numpy as np
 from arcwise.formats import FilePath, Format, FormatError, detect_format
 from arcwise.formats.records import read_records
 from arcwise.metrics.evaluation import Evaluation, Overlap
-from arcwise.metrics.tasks import TASKS, Gold, Options
+from arcwise.metrics.tasks import TASKS, Gold, Options, naming_option
 
 _FEW_SENTENCES = 30
 
@@ -30,6 +30,8 @@ def _find_task(path: FilePath, task: str | None, options: Options) -> tuple[str,
     if format == "text":  # Any file can be read as that, so an option says more.
         task = task or next(iter(owners.values()), None)
     task = task or next(name for name, kind in TASKS.items() if format in kind.FORMATS)
+    if task == "tags" and format in ("conllu", "conllx") and options.tag_column is None:
+        raise FormatError(path, None, "this is a treebank, whose tags --task treebank scores")
     for option, owner in owners.items():
         if owner != task:
             raise ValueError(f"the option {option!r} is for --task {owner}, but this is {task}")
@@ -41,6 +43,11 @@ def _in_training(gold: Gold, paths: Sequence[FilePath], encoding: str) -> list[i
     wanted = set(keys)
     for path in paths:
         format = detect_format(path, encoding=encoding) or gold.format
+        if gold.format == "text" and format in ("parallel", "jsonl"):
+            cause = (
+                "pairs are compared by their sources, which the gold file lacks; give plain lines"
+            )
+            raise FormatError(path, None, cause)
         column = gold.options.token_column
         records = read_records(path, format, encoding=encoding, token_column=column)
         seen |= {r.key for r in gold.options.progress(records, path) if r.key in wanted}
@@ -68,7 +75,10 @@ def evaluate_files(
     task, format = _find_task(gold, task, settings)
     reference = TASKS[task](gold, format, settings)
     results = reference.score_all(systems)
-    seen = _in_training(reference, train, train_encoding or settings.encoding) if train else None
+    with naming_option("--encoding", "--train-encoding"):
+        seen = (
+            _in_training(reference, train, train_encoding or settings.encoding) if train else None
+        )
     for result in results:
         result.settings, result.lines = {"task": task, **result.settings}, reference.lines
         if len(result.errors) < _FEW_SENTENCES:

@@ -1,22 +1,26 @@
 """For each task, a gold file that is read once and then scores any number of system files."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from arcwise import formats
 from arcwise.formats import FilePath, Format, FormatError, Links, SentencePair, Tree
 from arcwise.formats.aligned import LinkFile, load_links, with_links
 from arcwise.formats.brackets import parse_tree, tree_lines
-from arcwise.formats.files import extension, place
+from arcwise.formats.detect import is_jsonl
+from arcwise.formats.files import place, quote
 from arcwise.formats.jsonl import parse_object, strings_in
 from arcwise.formats.parallel import split_pair
 from arcwise.formats.records import fingerprint
 from arcwise.metrics.alignment import alignment_scores
 from arcwise.metrics.dependencies import score_treebanks
 from arcwise.metrics.evaluation import Evaluation, Example, ItemError
+from arcwise.metrics.link_checks import check_blank_lines, direction_note, settle_base
 from arcwise.metrics.pairing import Lines, check_tokens, pair_lines
 from arcwise.metrics.parseval import EvalbParameters, parseval_scores
 from arcwise.metrics.tags import marks_spans, span_scores, tag_scores
@@ -45,6 +49,15 @@ class Options:
     tokenizer: str | None = None
     stem: bool = False
     progress: Callable[[Iterable[Any], FilePath], Iterable[Any]] = lambda items, _path: items
+
+
+@contextmanager
+def naming_option(general: str, own: str) -> Iterator[None]:
+    """For a file that has an option of its own, since the general one would change gold too."""
+    try:
+        yield
+    except FormatError as error:
+        raise FormatError(error.path, error.line, error.cause.replace(general, own)) from None
 
 
 class Gold(ABC):
@@ -132,7 +145,8 @@ class GoldTags(Gold):
         sentences = formats.read_columns(
             path, encoding=options.encoding, token_column=options.token_column, tag_column=column
         )
-        return [replace(sentence, rows=[]) for sentence in options.progress(sentences, path)]
+        sentences = iter(options.progress(sentences, path))
+        return [*islice(sentences, 1), *(replace(sentence, rows=[]) for sentence in sentences)]
 
     def load(self) -> None:
         self.sentences = self._read(self.path, self.options.tag_column)
@@ -141,9 +155,15 @@ class GoldTags(Gold):
     def score(self, path: FilePath) -> Evaluation:
         options, gold = self.options, self.sentences
         column = options.tag_column if options.system_column is None else options.system_column
-        system = self._read(path, column)
+        with naming_option("--tag-column", "--system-column"):
+            system = self._read(path, column)
         check_tokens(self.path, gold, path, system)
         wanted, given = [s.tags for s in gold], [s.tags for s in system]
+        at, width = system[0].layout.tag_column, len(system[0].rows[0])
+        has_more = width > len(gold[0].rows[0]) and at != width - 1
+        if has_more and wanted == given and options.system_column is None:
+            cause = "the tags read are gold's own, and a column was added; give --system-column"
+            raise FormatError(path, system[0].line, cause)
         mode = options.spans or ("conlleval" if options.scheme or marks_spans(wanted) else "off")
         with self.naming_lines(path, lambda index, position: system[index].line_of(position)):
             if mode == "off":
@@ -193,11 +213,14 @@ class GoldAlignment(Gold):
         )
         system, missing = file.pairs, len(self.links) - len(file.pairs)
         if file.is_wa and missing > 0:
-            file = file._replace(note=f"{place(path)} has no links after sentence {len(system):,}.")
             system = system + [Links()] * missing
         sides = _lines_of(self.path, self.links), _lines_of(path, system)
         system = [system[index] for index in pair_lines(*sides, gold_may_be_empty=True)]
-        return file._replace(pairs=system + [Links()] * (len(self.links) - len(system)))
+        system += [Links()] * (len(self.links) - len(system))
+        if not (file.is_wa or self.file.is_wa):
+            check_blank_lines(path, self.links, system)
+        is_given = self.options.gold_base is not None, self.options.system_base is not None
+        return settle_base((self.path, path), self.file, file._replace(pairs=system), is_given)
 
     def score(self, path: FilePath) -> Evaluation:
         return self.score_all([path])[0]
@@ -211,7 +234,9 @@ class GoldAlignment(Gold):
 
     def _score(self, path: FilePath, file: LinkFile, size: int) -> Evaluation:
         gold, system = self.links[:size], file.pairs[:size]
-        notes = [note for note in (self.file.note, file.note) if note]
+        notes = [note for note in (self.file.note, file.note, direction_note(gold, system)) if note]
+        if (last := max((i + 1 for i, links in enumerate(system) if links), default=0)) < size:
+            notes.append(f"{place(path)} has no links after sentence {last:,}.")
         result = alignment_scores(gold, system)
         texts = [self.text, self.text and with_links(path, system, self.text)]
 
@@ -266,6 +291,7 @@ class GoldBrackets(Gold):
 class _Segment(NamedTuple):
     targets: list[str]
     source: bytes | None = None
+    line: str | None = None  # In JSON.
 
 
 class GoldText(Gold):
@@ -275,7 +301,7 @@ class GoldText(Gold):
     def _read(self, path: FilePath) -> tuple[list[_Segment], Lines]:
         lines = list(formats.read_lines(path, encoding=self.options.encoding))
         first = next((line.strip() for _, line in lines if line.strip()), "")
-        is_json = extension(path) == ".jsonl" or first.startswith('{"')
+        is_json = is_jsonl(path, first)
         segments = []
         for number, line in lines:
             if line.strip() and is_json:
@@ -284,7 +310,7 @@ class GoldText(Gold):
                 key = "target" if path is self.path and "target" in record else key
                 source = strings_in(path, number, record, "source") if "source" in record else None
                 targets = strings_in(path, number, record, key)
-                segments.append(_Segment(targets, fingerprint(source) if source else None))
+                segments.append(_Segment(targets, fingerprint(source) if source else None, line))
             elif line.strip() and "|||" in first:
                 pair = split_pair(path, number, line)
                 segments.append(_Segment([" ".join(pair.target)], fingerprint(pair.source)))
@@ -297,6 +323,15 @@ class GoldText(Gold):
         self.segments = [segments[index] for index in self.file.filled]
         self.lines = [index + 1 for index in self.file.filled]
 
+    def _refuse_copied_targets(self, path: FilePath, number: int, system: list[_Segment]) -> None:
+        """Gold's objects with the output added under some other name would score 100%."""
+        wanted, given = self.segments[0].line, system[0].line
+        if wanted and given and [s.targets for s in system] == [s.targets for s in self.segments]:
+            added = [key for key in json.loads(given) if key not in json.loads(wanted)]
+            if added and not {"prediction", "summary"}.intersection(added):
+                cause = f"the targets are gold's own; if {quote(added[0])} is the output, name it"
+                raise FormatError(path, number, f"{cause} 'prediction'")
+
     def score(self, path: FilePath) -> Evaluation:
         segments, file = self._read(path)
         chosen = pair_lines(self.file, file, gold_may_be_empty=False)
@@ -308,6 +343,7 @@ class GoldText(Gold):
                     f"out of order: this source is on gold's line {line_by_source[given.source]}"
                 )
                 raise FormatError(path, index + 1, cause)
+        self._refuse_copied_targets(path, chosen[0] + 1, system)
         with self.naming_lines(path, lambda index, _: chosen[index] + 1):
             result = text_scores(
                 [segment.targets for segment in self.segments],
@@ -321,7 +357,7 @@ class GoldText(Gold):
         return result
 
     def keys(self) -> list[bytes]:
-        return [segment.source or fingerprint(segment.targets) for segment in self.segments]
+        return [s.source or fingerprint([s.line] if s.line else s.targets) for s in self.segments]
 
 
 TASKS: dict[str, type[Gold]] = {

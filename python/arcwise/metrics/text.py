@@ -24,12 +24,17 @@ _OTHER_UNSPACED = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\uff66-\u
 _UNSPACED = re.compile(f"[{_HAN}{_OTHER_UNSPACED}]")
 
 
-def _is_common(pattern: str, texts: list[str], least_share: float) -> bool:
-    """Whether such letters pass a share of all letters, or make up most of any one text."""
+def _shares(pattern: str, texts: list[str]) -> tuple[float, bool]:
+    """Such letters' share of all letters, and whether they make up most of any one text."""
     letters = ["".join(filter(str.isalpha, text)) for text in texts]
     found = [len(re.findall(pattern, text)) for text in letters]
     fills_one = any(2 * count > len(text) for count, text in zip(found, letters, strict=True))
-    return fills_one or sum(found) > least_share * sum(map(len, letters))
+    return sum(found) / max(sum(map(len, letters)), 1), fills_one
+
+
+def _is_common(pattern: str, texts: list[str], least_share: float) -> bool:
+    share, fills_one = _shares(pattern, texts)
+    return fills_one or share > least_share
 
 
 @functools.cache
@@ -140,22 +145,29 @@ def text_scores(
     if [] in gold:
         raise ItemError("gold", gold.index([]), 0, "the reference is empty")
     texts = [text for row in gold for text in row]
+    is_mixed = False
     if tokenizer is None and _is_common(f"[{_OTHER_UNSPACED}]", texts, 0.02):
-        tokenizer = "char"
+        # A few such lines must not have all the other words cut into letters.
+        is_mixed = _shares(_UNSPACED.pattern, texts)[0] < 0.25
+        tokenizer = "13a" if is_mixed else "char"
     tokenizer = tokenizer or ("zh" if _is_common(f"[{_HAN}]", texts, 0.02) else "13a")
     if tokenizer not in TOKENIZERS:
         raise ValueError(f"tokenizer is {tokenizer!r}; expected one of {', '.join(TOKENIZERS)}")
     is_ascii = not _is_common("[^\0-\x7f]", texts, 0.002)
     scores = _rouge(progress(list(zip(gold, system, strict=True))), is_ascii, stem)
     bleu = BLEU(tokenize=tokenizer, effective_order=True, force=True)
-    scores["BLEU"] = _bleu(gold, system, bleu)
+    wanted, given = gold, system
+    if is_mixed:
+        wanted = [[_UNSPACED.sub(r" \g<0> ", text) for text in row] for row in gold]
+        given = [_UNSPACED.sub(r" \g<0> ", text) for text in system]
+    scores["BLEU"] = _bleu(wanted, given, bleu)
     scores["NIST"] = _nist(
-        [[bleu.tokenizer(text).split() for text in row] for row in gold],
-        [bleu.tokenizer(text).split() for text in system],
+        [[bleu.tokenizer(text).split() for text in row] for row in wanted],
+        [bleu.tokenizer(text).split() for text in given],
     )
     settings = {
         "ROUGE words": ("ASCII" if is_ascii else "Unicode") + ", stemmed" * stem,
-        "BLEU and NIST tokenizer": tokenizer,
+        "BLEU and NIST tokenizer": tokenizer + ", unspaced scripts by character" * is_mixed,
     }
     notes = []
     if not scores["BLEU"].counts[:, -1].any():

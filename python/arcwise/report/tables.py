@@ -166,6 +166,9 @@ def _winner(data: Data, pair: Data, name: str) -> str:
     one, lower = pair["metrics"][name], data["systems"][0]["metrics"][name]["lower_is_better"]
     if one["p_value"] > 1 - data["confidence"] or not one["difference"]:
         return ""
+    a, b = (data["systems"][i]["metrics"][name]["per_sentence"]["mean"] for i in pair["indices"])
+    if one["test"] == "t-test" and (b - a) * one["difference"] < 0:
+        return ""
     return letter(pair["indices"][(one["difference"] > 0) != lower])
 
 
@@ -189,6 +192,8 @@ def verdict(data: Data, pair: Data) -> str:
     evidence = f"p < {p[1:]}" if p[0] == "<" else f"p = {p}"
     if winner := _winner(data, pair, name):
         return f"{winner} is better than {a if winner == b else b} by {gap} {name} ({evidence})."
+    if one["difference"] and one["p_value"] <= 1 - data["confidence"]:
+        return f"{a} and {b} are {gap} {name} apart, but the sentences' mean points the other way."
     return f"{a} and {b} are {gap} {name} apart, which could be chance ({evidence})."
 
 

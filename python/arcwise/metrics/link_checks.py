@@ -1,0 +1,96 @@
+"""Checks that two files of links mean the same by a position and by a line.
+
+Neither is written in the files. A wrong guess shows when another reading fits gold better.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from arcwise.formats import FilePath, FormatError, Links
+from arcwise.formats.aligned import ENOUGH_LINES, LinkFile, base_note
+from arcwise.formats.files import place
+from arcwise.metrics.score import Array
+
+_BEYOND_CHANCE = 3  # Standard deviations, in a sign test over sentences.
+_FAR_MORE = 1.2
+
+
+def _fit(gold: Sequence[Links], system: Sequence[Links], shift: int = 0) -> Array:
+    """What AER counts as right in each sentence, once the system's positions are shifted."""
+    fit = []
+    for wanted, given in zip(gold, system, strict=True):
+        links = {(i + shift, j + shift) for i, j in given.sure | given.possible}
+        fit.append(2 * len(links & wanted.sure) + len(links & wanted.possible))
+    return np.array(fit)
+
+
+def _lead(other: Array, fit: Array) -> float:
+    """By how many standard deviations `other` is the better in more sentences."""
+    signs = np.sign(other - fit)
+    return float(signs.sum() / max(int(np.count_nonzero(signs)), 1) ** 0.5)
+
+
+def _is_far_better(other: Array, fit: Array) -> bool:
+    return _lead(other, fit) > _BEYOND_CHANCE and other.sum() > _FAR_MORE * fit.sum()
+
+
+def _moved(links: Links, by: int) -> Links:
+    sure, possible = ({(i + by, j + by) for i, j in own} for own in (links.sure, links.possible))
+    return Links(frozenset(sure), frozenset(possible), links.line)
+
+
+def settle_base(
+    paths: tuple[FilePath, FilePath], gold: LinkFile, system: LinkFile, is_given: tuple[bool, bool]
+) -> LinkFile:
+    """The system's links in the base that clearly fits gold. Raises where a base is in doubt."""
+    fit = _fit(gold.pairs, system.pairs)
+    for side, file in (1, system), (0, gold):
+        # Counting from 1, a 0 is the null word, which is never linked to itself.
+        if is_given[side] or (
+            file.base == 0 and any((0, 0) in p.sure | p.possible for p in file.pairs)
+        ):
+            continue
+        by = 1 if file.base else -1
+        other = _fit(gold.pairs, system.pairs, by if side else -by)
+        is_guess, is_doubtful = file.note is not None, _is_far_better(other, fit)
+        is_clear = is_doubtful or (gold.base == 0 and _lead(other, fit) > _BEYOND_CHANCE)
+        if is_guess and side and is_clear:
+            pairs, base = [_moved(links, by) for links in file.pairs], 1 - file.base
+            return LinkFile(pairs, False, base, base_note(paths[1], base))
+        if is_guess and sum(map(bool, file.pairs)) < ENOUGH_LINES:
+            is_doubtful = other.sum() > fit.sum()
+        elif is_guess and side and gold.base == 0:
+            is_doubtful = (other != fit).any() and _lead(fit, other) <= _BEYOND_CHANCE
+        if is_doubtful:
+            name = "system" if side else "gold"
+            cause = (
+                f"its positions could count from 0 or from 1, judging by {place(paths[1 - side])}; "
+                f"say which with --{name}-base"
+            )
+            raise FormatError(paths[side], next((p.line for p in file.pairs if p), None), cause)
+    return system
+
+
+def check_blank_lines(path: FilePath, gold: Sequence[Links], system: Sequence[Links]) -> None:
+    """Raises if blank lines, read as pairs with no links, seem to put the files out of step."""
+    wanted, given = ([links for links in side if links] for side in (gold, system))
+    apart = next((b for a, b in zip(gold, system, strict=True) if bool(a) != bool(b)), None)
+    if apart is None or len(wanted) != len(given):
+        return
+    without, within = (
+        max(_fit(*sides, shift).sum() for shift in (-1, 0, 1))
+        for sides in ((wanted, given), (gold, system))
+    )
+    if without > _FAR_MORE * within:
+        cause = (
+            "a blank line here or in gold is a pair with no links, and puts the files out of step"
+        )
+        raise FormatError(path, apart.line or None, cause)
+
+
+def direction_note(gold: Sequence[Links], system: Sequence[Links]) -> str | None:
+    swapped = [Links(frozenset((j, i) for i, j in p.sure | p.possible)) for p in system]
+    if _is_far_better(_fit(gold, swapped), _fit(gold, system)):
+        return "The links fit gold far better as j-i: source and target seem to be swapped."
+    return None
