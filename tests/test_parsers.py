@@ -153,6 +153,17 @@ def test_words_that_rightly_have_no_features_pass():
     assert trained("mst").predict([sentence])[0].heads == [0, 1]
 
 
+def test_a_column_that_few_words_have_is_not_required():
+    """As in Korean, where only numerals have a feature, and now and then one lacks it."""
+    plain = [replace(sentence, feats=[]) for sentence in TRAIN[:40]]
+    plain = [sentence for sentence in plain if "NUM" not in sentence.upos]
+    numbers = Sentence(
+        ["1"] * 3, ["1"] * 3, ["NUM"] * 3, ["CD"] * 3, ["NumType=Card"] * 3, [0, 1, 1]
+    )
+    parser = new("mst", epochs=1).fit(plain + [numbers] * 40)
+    assert parser.predict([replace(numbers, feats=[])])[0].heads == [0, 1, 1]
+
+
 @pytest.mark.parametrize("column", ["xpos", "lemmas", "feats"])
 def test_a_column_that_training_lacked_is_not_read(column):
     def without(sentences):

@@ -45,8 +45,16 @@ def _surprises(sentences: Sequence[Sentence], column: str) -> dict[str, float]:
         words.update(sentence.upos)
         pairs = zip(sentence.upos, getattr(sentence, column), strict=True)
         blanks.update([upos for upos, value in pairs if value == "_"])
-    found = {upos: round(math.log((words[upos] + 1) / (blanks[upos] + 1)), 2) for upos in words}
-    return {} if any(_is_lacking(sentence, column, found) for sentence in sentences) else found
+    without = [sentence for sentence in sentences if set(getattr(sentence, column)) == {"_"}]
+    if 4 * len(without) > len(sentences):
+        return {}
+    # Where some sentences rightly have none, one or two slips of annotation must not count.
+    most = 0.4 * _IMPLAUSIBLE if without else math.inf
+    found = {
+        upos: round(min(math.log((words[upos] + 1) / (blanks[upos] + 1)), most), 2)
+        for upos in words
+    }
+    return {} if any(_is_lacking(sentence, column, found) for sentence in without) else found
 
 
 @dataclass(frozen=True)
