@@ -215,11 +215,11 @@ void bind_trainers(py::module_ module) {
   });
   module.def("online",
              [](std::shared_ptr<Problem> problem, const std::string& name, double c1, double c2,
-                double rate, double dropout, std::uint64_t seed, Index sample) {
+                double rate, double dropout, std::uint64_t seed, Index epochs, Index sample) {
                const auto rule =
                    to_enum<linear::Rule>(name, {"sgd", "fobos", "l1-sgd", "adagrad", "perceptron"});
                return without_gil(online_trainer, problem,
-                                  OnlineOptions{rule, c1, c2, rate, dropout, seed, sample});
+                                  OnlineOptions{rule, c1, c2, rate, dropout, seed, epochs, sample});
              });
 }
 

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "core/errors.h"
+#include "linear/floats.h"
 #include "linear/strings.h"
 
 namespace arcwise::linear {
@@ -70,7 +71,7 @@ class Dictionary {
   }
 
   void rebuild(Index room) {
-    std::vector<Slot> old(std::bit_ceil(static_cast<std::size_t>(2 * room + 16)));
+    Table<Slot> old(std::bit_ceil(static_cast<std::size_t>(2 * room + 16)));
     old.swap(slots_);
     last_ = slots_.size() - 1;
     shift_ = std::countl_zero(std::uint64_t{last_});
@@ -80,7 +81,7 @@ class Dictionary {
   }
 
   Strings names_;
-  std::vector<Slot> slots_;
+  Table<Slot> slots_;
   std::size_t last_ = 0;
   int shift_ = 0;
 };

@@ -100,7 +100,7 @@ Reads Examples::reads(Index outputs) const {
           std::ssize(entries),  entries.data(), or_null(row_values), or_null(entry_values)};
 }
 
-Layout::Layout(Pairs pairs, Index outputs, Index first)
+Layout::Layout(Pairs pairs, Index outputs, Index first, std::span<const Id> order)
     : pairs_(std::move(pairs)), outputs_(outputs) {
   check(pairs_, outputs);
   const Index row = round_up(outputs, kRowFloats), dense_from = greater<Index>(3, row / 8);
@@ -108,17 +108,17 @@ Layout::Layout(Pairs pairs, Index outputs, Index first)
   sparse_begin_ = first;
   for (Index i = 0; i < pairs_.attributes(); ++i)
     sparse_begin_ += count_of(i) >= dense_from ? row : 0;
-  places_.reserve(pairs_.attributes());
-  for (Index i = 0; i < pairs_.attributes(); ++i) {
-    const Index count = count_of(i);
+  places_.resize(pairs_.attributes());
+  for (Index turn = 0; turn < pairs_.attributes(); ++turn) {
+    const Index i = order.empty() ? turn : order[turn], count = count_of(i);
     if (count >= dense_from) {
-      places_.push_back({static_cast<Slot>(first), kDense, 0});
+      places_[i] = {static_cast<Slot>(first), kDense, 0};
       first += row;
       continue;
     }
     const Output* own = pairs_.outputs.data() + pairs_.starts[i];
-    places_.push_back({static_cast<Slot>(sparse_begin_ + std::ssize(sparse_outputs_)),
-                       static_cast<std::uint16_t>(count), count ? own[0] : Output{0}});
+    places_[i] = {static_cast<Slot>(sparse_begin_ + std::ssize(sparse_outputs_)),
+                  static_cast<std::uint16_t>(count), count ? own[0] : Output{0}};
     sparse_outputs_.insert(sparse_outputs_.end(), own, own + count);
   }
   end_ = round_up(sparse_begin_ + std::ssize(sparse_outputs_), kRowFloats);
@@ -137,8 +137,8 @@ void Layout::add_words(const Attributes& seen, Index begin, Index end, Index wid
   for (Index word = begin; word < end; ++word) {
     const auto cell = static_cast<std::uint32_t>(std::ssize(out.row_ends) * outputs_);
     for (Index at = seen.starts[word]; at < seen.starts[word + 1]; ++at) {
-      if (dropout.chance > 0 && dropout.random->uniform() < dropout.chance) continue;
       const Place place = places_[seen.ids[at]];
+      if (dropout.chance > 0 && dropout.random->uniform() < dropout.chance) continue;
       if (place.count == kDense) {
         out.rows.push_back(place.first);
         if (has_values) out.row_values.push_back(seen.values[at]);

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <functional>
-#include <new>
+#include <span>
 
 #include "linear/attributes.h"
+#include "linear/floats.h"
 #include "linear/kernels.h"
 #include "linear/random.h"
 
@@ -13,21 +14,6 @@ namespace arcwise::linear {
 using Output = std::uint16_t;
 inline constexpr Index kMaxOutputs = 1 << 16;
 inline constexpr Index kMaxSlots = Index{1} << 31;
-
-template <class T>
-struct CacheLineAllocator {
-  using value_type = T;
-  static constexpr std::align_val_t kLine{64};
-
-  CacheLineAllocator() = default;
-  template <class U>
-  CacheLineAllocator(const CacheLineAllocator<U>&) {}
-  T* allocate(std::size_t n) { return static_cast<T*>(::operator new(n * sizeof(T), kLine)); }
-  void deallocate(T* values, std::size_t) { ::operator delete(values, kLine); }
-  bool operator==(const CacheLineAllocator&) const = default;
-};
-
-using Floats = std::vector<float, CacheLineAllocator<float>>;
 
 // The outputs of each attribute, in rising order.
 struct Pairs {
@@ -72,7 +58,8 @@ class Layout {
  public:
   Layout() = default;
   // Refuses invalid pairs. The slots begin at `first`, and end at a multiple of kRowFloats.
-  Layout(Pairs pairs, Index outputs, Index first);
+  // Attributes get their slots in `order`, if that is not empty.
+  Layout(Pairs pairs, Index outputs, Index first, std::span<const Id> order = {});
 
   const Pairs& pairs() const { return pairs_; }
   Index outputs() const { return outputs_; }
@@ -103,7 +90,7 @@ class Layout {
 
   Pairs pairs_;
   Index outputs_ = 0, sparse_begin_ = 0, end_ = 0;
-  std::vector<Place> places_;
+  Table<Place> places_;
   std::vector<Output> sparse_outputs_;  // Of the slots from sparse_begin_.
 };
 

@@ -9,6 +9,7 @@ namespace arcwise::linear {
 namespace {
 
 constexpr double kSufficientDecrease = 1e-4;
+constexpr Index kStepsPerScaling = 10;
 
 // Σ term(i), where a term may write to position i. The order of the sum is fixed.
 template <class Term>
@@ -82,8 +83,9 @@ double Lbfgs::evaluate(const Loss& loss, const Floats& x, Floats& gradient, bool
   const double value = loss(x.data(), gradient.data(), with_curvature ? scaling_.data() : nullptr);
   const auto c1 = static_cast<float>(options_.c1), c2 = static_cast<float>(options_.c2);
   if (with_curvature) {
-    const float a = 0.1, p = 1, b = 2 * c2;
-    for (float& scale : scaling_) scale = std::pow(b + a * scale, -p);
+    // Features overlap so much that the whole diagonal overcorrects, and most of all beside L1.
+    const float trust = c1 > 0 ? 0.03f : 0.5f, least = greater(2 * c2, 1.0f);
+    for (float& scale : scaling_) scale = 1 / std::sqrt(least + trust * scale);
   }
   return value + sum_over(size_, [=, x = x.data(), g = gradient.data()](Index i) {
            g[i] += 2 * c2 * x[i];
@@ -152,7 +154,7 @@ std::optional<double> Lbfgs::search(const Loss& loss, const Floats& steepest, do
           next[i] = moved * x[i] * side < 0 ? 0 : moved;
           return (next[i] - x[i]) * g[i];
         });
-    const double after = evaluate(loss, next_x_, next_gradient_, steps % 10 == 0);
+    const double after = evaluate(loss, next_x_, next_gradient_, steps % kStepsPerScaling == 0);
     if (after < before && after <= before + kSufficientDecrease * promised) return after;
     // Rounding hides any smaller gain.
     if (-promised < 1e-8 * before) break;

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "linear/layout.h"
+#include "linear/floats.h"
 
 namespace arcwise::linear {
 

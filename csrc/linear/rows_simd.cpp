@@ -20,6 +20,18 @@ ARCWISE_INLINE void for_each_strip(Index outputs, const Body& body) {
   if (outputs > column) body.template operator()<1>(column);
 }
 
+// Weights are scattered, so the loops ask for them this many turns early.
+constexpr Index kRowsAhead = 24, kEntriesAhead = 48;
+
+template <int vectors>
+ARCWISE_INLINE void fetch_row(const float* row) {
+  for (int i = 0; i < vectors * kWidth; i += kRowFloats) __builtin_prefetch(row + i);
+}
+
+ARCWISE_INLINE Index last_row(const Reads& reads) {
+  return reads.words > 0 ? Index{reads.row_ends[reads.words - 1]} - 1 : -1;
+}
+
 // Calls body(row_value, entry_value) with two functions of an index.
 template <class Body>
 ARCWISE_INLINE void with_values(const Reads& reads, const Body& body) {
@@ -105,11 +117,13 @@ template <Isa, class T>
 void score(const Reads& reads, const T* weights, T scale, T* scores) {
   with_values(reads, [&](auto row_value, auto entry_value) {
     const Reads r = reads;
+    const Index last = last_row(r);
     // A word's last vector spills over the next word's scores, which are written later.
     for (Index word = 0, begin = 0; word < r.words; begin = r.row_ends[word++]) {
       for_each_strip(r.outputs, [&]<int vectors>(Index column) {
         V sums[vectors] = {};
         for (Index i = begin, end = r.row_ends[word]; i < end; ++i) {
+          fetch_row<vectors>(weights + r.rows[lesser(i + kRowsAhead, last)] + column);
           const T* row = weights + r.rows[i] + column;
           for (int v = 0; v < vectors; ++v) sums[v] += load(row + v * kWidth) * row_value(i);
         }
@@ -118,6 +132,7 @@ void score(const Reads& reads, const T* weights, T scale, T* scores) {
       });
     }
     for (Index i = 0; i < r.entry_count; ++i) {
+      __builtin_prefetch(weights + r.entries[lesser(i + kEntriesAhead, r.entry_count - 1)].slot);
       scores[r.entries[i].cell] += weights[r.entries[i].slot] * entry_value(i) * scale;
     }
   });
@@ -128,6 +143,7 @@ void accumulate(const Reads& reads, const T* residuals, bool squares, T* sums) {
   [[maybe_unused]] const FlushSubnormals flush;
   with_values(reads, [&](auto row_value, auto entry_value) {
     const Reads r = reads;
+    const Index last = last_row(r);
     const auto factor = [squares](float value) { return squares ? value * value : value; };
     for (Index word = 0, begin = 0; word < r.words; begin = r.row_ends[word++]) {
       for_each_strip(r.outputs, [&]<int vectors>(Index column) {
@@ -135,6 +151,7 @@ void accumulate(const Reads& reads, const T* residuals, bool squares, T* sums) {
         const T* own = residuals + word * r.outputs + column;
         for (int v = 0; v < vectors; ++v) residual[v] = load(own + v * kWidth);
         for (Index i = begin, end = r.row_ends[word]; i < end; ++i) {
+          fetch_row<vectors>(sums + r.rows[lesser(i + kRowsAhead, last)] + column);
           T* row = sums + r.rows[i] + column;
           const float value = factor(row_value(i));
           for (int v = 0; v < vectors; ++v) {
@@ -144,6 +161,7 @@ void accumulate(const Reads& reads, const T* residuals, bool squares, T* sums) {
       });
     }
     for (Index i = 0; i < r.entry_count; ++i) {
+      __builtin_prefetch(sums + r.entries[lesser(i + kEntriesAhead, r.entry_count - 1)].slot);
       sums[r.entries[i].slot] += residuals[r.entries[i].cell] * factor(entry_value(i));
     }
   });
@@ -160,7 +178,7 @@ void descend(const Reads& reads, const T* residuals, const Step& step) {
 template <Isa, class T>
 void penalise(const Reads& reads, const Step& shared) {
   const Step step = shared;
-  for (Index i = 0; reads.words > 0 && i < reads.row_ends[reads.words - 1]; ++i) {
+  for (Index i = 0; i <= last_row(reads); ++i) {
     for (Index j = 0; j < reads.outputs; j += kWidth) shrink<V>(step, reads.rows[i] + j);
   }
   for (Index i = 0; i < reads.entry_count; ++i) shrink<float>(step, reads.entries[i].slot);

@@ -7,7 +7,7 @@
 namespace arcwise::tagger {
 
 Network::Network(linear::StatesAndEdges<linear::Pairs> pairs, bool has_moves,
-                 Constraints constraints)
+                 Constraints constraints, std::span<const linear::Id> state_order)
     : has_moves_(has_moves), constraints_(std::move(constraints)) {
   const Index square = tags() * tags();
   check_tags(tags(), pairs.edges.attributes() > 0);
@@ -15,7 +15,7 @@ Network::Network(linear::StatesAndEdges<linear::Pairs> pairs, bool has_moves,
       (!constraints_.moves.empty() && std::ssize(constraints_.moves) != square)) {
     refuse("the constraints do not match the tags");
   }
-  states = linear::Layout(std::move(pairs.states), tags(), 0);
+  states = linear::Layout(std::move(pairs.states), tags(), 0, state_order);
   edges = linear::Layout(std::move(pairs.edges), square, states.end());
 }
 
@@ -33,22 +33,24 @@ double Network::cycles_per_word() const {
   return 300 + 10 * count + count * count * (has_edges() ? 6 : is_chain() ? 0.25 : 0);
 }
 
-std::vector<std::vector<Index>> Network::plan(const std::vector<Index>& first_word) const {
-  const auto length = [&](Index sentence) {
-    return first_word[sentence + 1] - first_word[sentence];
-  };
+std::vector<Index> longest_first(const std::vector<Index>& first_word) {
+  const auto length = [&](Index i) { return first_word[i + 1] - first_word[i]; };
   std::vector<Index> order;
   for (Index sentence = 0; sentence + 1 < std::ssize(first_word); ++sentence) {
     if (length(sentence) > 0) order.push_back(sentence);
   }
   std::ranges::stable_sort(order, std::greater{}, length);
+  return order;
+}
+
+std::vector<std::vector<Index>> Network::plan(const std::vector<Index>& first_word) const {
   // A block's scores should stay in the cache.
   const Index room = lesser<Index>(512, (1 << 16) / (has_edges() ? tags() * tags() : tags()));
   std::vector<std::vector<Index>> blocks;
-  for (Index width = 0; const Index sentence : order) {
+  for (Index width = 0; const Index sentence : longest_first(first_word)) {
     if (blocks.empty() || std::ssize(blocks.back()) * width >= room) {
       blocks.emplace_back();
-      width = length(sentence);
+      width = first_word[sentence + 1] - first_word[sentence];
     }
     blocks.back().push_back(sentence);
   }

@@ -26,9 +26,13 @@ struct Block : linear::StatesAndEdges<linear::Examples> {
   Index words() const { return size() * width; }
 };
 
+// The non-empty sentences. `first_word` has an offset for each sentence, and the end.
+std::vector<Index> longest_first(const std::vector<Index>& first_word);
+
 class Network : public linear::StatesAndEdges<linear::Layout> {
  public:
-  Network(linear::StatesAndEdges<linear::Pairs> pairs, bool has_moves, Constraints constraints);
+  Network(linear::StatesAndEdges<linear::Pairs> pairs, bool has_moves, Constraints constraints,
+          std::span<const linear::Id> state_order = {});
   static void check_tags(Index tags, bool has_edges);
 
   Index tags() const { return std::ssize(constraints_.start); }
@@ -43,7 +47,7 @@ class Network : public linear::StatesAndEdges<linear::Layout> {
   Index slots() const { return first_move() + round_up(moves(), linear::kRowFloats); }
   double cycles_per_word() const;
 
-  // Deals the non-empty sentences into blocks. `first_word` has an offset for each, and the end.
+  // Cuts longest_first() into blocks.
   std::vector<std::vector<Index>> plan(const std::vector<Index>& first_word) const;
 
   void fill_block(const Observations& seen, std::span<const Index> sentences, Block& block,

@@ -46,26 +46,33 @@ class OnlineTrainer : public Trainer {
       for (std::size_t i = 0; i < all.size(); ++i)
         all[i] += static_cast<float>(memory_[i] / (time_ + 1));
     }
+    // Nearly half the weights never make half a step, and the model is as good without them.
+    if (options_.rule == Rule::adagrad && problem().train().states.values.empty()) {
+      const auto least = static_cast<float>(options_.rate / 2);
+      for (float& weight : all) weight = std::abs(weight) < least ? 0 : weight;
+    }
     return all;
   }
 
  private:
   static constexpr double kLeastScale = 1e-3;
+  static constexpr double kLastRate = 0.02;  // With L1, as a share of the first.
+  static constexpr double kAdagradSlack = 0.01;
 
   bool has_l1() const { return options_.rule == Rule::fobos || options_.rule == Rule::cumulative; }
 
-  // With L2 alone this is Bottou's (2012) schedule, and with L1 that of Tsuruoka et al. (2009).
+  // With L2 alone this is Bottou's (2012) schedule, and with L1 it falls exponentially.
   double rate() const {
     const double epochs = time_ / static_cast<double>(order_.size());
-    if (has_l1()) return options_.rate * std::pow(0.85, epochs);
+    if (has_l1())
+      return options_.rate * std::pow(kLastRate, epochs / static_cast<double>(options_.epochs));
     if (options_.rule != Rule::sgd) return options_.rate;
     return options_.rate / (1 + epochs * (options_.c2 > 0 ? 2 * options_.c2 * options_.rate : 1));
   }
 
   linear::Step step_at(double rate) {
-    static const double eps = 1e-2;
     const double clock = options_.rule == Rule::perceptron ? time_ + 1
-                         : options_.rule == Rule::adagrad  ? eps
+                         : options_.rule == Rule::adagrad  ? kAdagradSlack
                                                            : penalty_;
     return {options_.rule,
             weights_.data(),

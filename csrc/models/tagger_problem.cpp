@@ -8,6 +8,22 @@
 namespace arcwise::tagger {
 namespace {
 
+// The order in which a pass over the blocks first meets the attributes. Most occur once, and their
+// weights are then read in sequence.
+std::vector<linear::Id> order_of_use(const Observations& seen, Index attributes, Pulse& pulse) {
+  std::vector<linear::Id> order;
+  std::vector<Flag> is_met(attributes);
+  for (const Index sentence : longest_first(seen.first_word)) {
+    pulse(0);
+    const Index end = seen.states.starts[seen.first_word[sentence + 1]];
+    for (Index at = seen.states.starts[seen.first_word[sentence]]; at < end; ++at) {
+      const linear::Id id = seen.states.ids[at];
+      if (!std::exchange(is_met[id], true)) order.push_back(id);
+    }
+  }
+  return order;
+}
+
 Network choose_features(const Corpus& corpus, const std::vector<Index>& gold,
                         Constraints constraints, const linear::Selection& selection, Moves moves,
                         Pulse& pulse) {
@@ -30,7 +46,8 @@ Network choose_features(const Corpus& corpus, const std::vector<Index>& gold,
            select_pairs(corpus.train.edges, corpus.vocabulary.edges.size(), with_previous,
                         tags * tags, observed, beat)},
           moves != Moves::none,
-          std::move(constraints)};
+          std::move(constraints),
+          order_of_use(corpus.train, corpus.vocabulary.states.size(), pulse)};
 }
 
 Features features_of(const linear::Layout& layout, const linear::Strings& names,

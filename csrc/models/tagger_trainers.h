@@ -28,6 +28,7 @@ struct OnlineOptions {
   linear::Rule rule;
   double c1, c2, rate, dropout;
   std::uint64_t seed;
+  Index epochs;
   Index sample;  // An epoch takes at most this many sentences.
 };
 

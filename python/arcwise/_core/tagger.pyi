@@ -87,6 +87,7 @@ def online(
     rate: float,
     dropout: float,
     seed: int,
+    epochs: int,
     sample: int,
     /,
 ) -> Trainer: ...

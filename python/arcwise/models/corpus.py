@@ -1,7 +1,7 @@
 """Reading the text that a model is to annotate."""
 
 import re
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
 from typing import TypeVar
 
 from arcwise.formats import (
@@ -14,6 +14,7 @@ from arcwise.formats import (
     read_conllx,
     read_lines,
 )
+from arcwise.formats.files import peek_lines
 
 _Sentence = TypeVar("_Sentence", bound=Sized)
 _TOKEN = re.compile(r"[^ \t]+")
@@ -31,6 +32,13 @@ def batches(sentences: Iterable[_Sentence], words: int = 8192) -> Iterator[list[
         yield batch
 
 
+def has_one_item_a_line(path: FilePath, encoding: str, split: Callable[[str], Sized]) -> bool:
+    """Whether a file is one column, with blank lines between sentences of several items."""
+    sizes = [min(len(split(line.strip())), 2) for line in peek_lines(path, 200, encoding=encoding)]
+    outline = "".join(map(str, sizes))
+    return "2" not in outline and "11" in outline and "10" in outline
+
+
 def input_format(path: FilePath, format: Format | None, encoding: str) -> Format:
     """The format that was asked for, or else `conllu`, `conllx`, `columns` or `text`."""
     known: tuple[Format, ...] = ("conllu", "conllx", "columns", "text")
@@ -39,6 +47,8 @@ def input_format(path: FilePath, format: Format | None, encoding: str) -> Format
             raise ValueError(f"format is {format!r}; expected one of {', '.join(known)}")
         return format
     found = detect_format(path, encoding=encoding)
+    if found == "text" and has_one_item_a_line(path, encoding, str.split):
+        return "columns"
     return found if found in known else "text"
 
 

@@ -17,7 +17,13 @@ from arcwise.formats import (
     read_columns,
     read_lines,
 )
-from arcwise.models.corpus import batches, input_format, read_sentences, read_text
+from arcwise.models.corpus import (
+    batches,
+    has_one_item_a_line,
+    input_format,
+    read_sentences,
+    read_text,
+)
 from arcwise.models.tagger.characters import characters_of, to_offsets, to_unit_tags
 from arcwise.models.tagger.fitting import Options
 from arcwise.models.tagger.labels import spans_in, standard
@@ -52,6 +58,8 @@ class Annotator:
 
     def annotate(self, path: FilePath, format: Format | None, encoding: str) -> Iterator[str]:
         if self.options.characters:
+            if format is None and has_one_item_a_line(path, encoding, characters_of):
+                format = "columns"
             format = format or detect_format(path, encoding=encoding)
             if format == "columns":
                 return self._columns(path, self._read_columns(path, encoding))

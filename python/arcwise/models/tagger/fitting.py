@@ -82,9 +82,11 @@ class Options:
             rest["token_column"] = integer("token_column", rest["token_column"], -1000)
         return cls(templates, column, scheme=scheme, **rest)
 
-    def recipe(self) -> Recipe:
+    def recipe(self, reads_dicts: bool = False) -> Recipe:
+        """Dicts may hold numbers of any size, which L-BFGS alone takes in its stride."""
         rates = {"learning_rate": self.learning_rate, "dropout": self.dropout}
-        return choose_recipe(self.trainer, self.epochs, c1=self.c1, c2=self.c2, **rates)
+        trainer = self.trainer or ("lbfgs" if reads_dicts and not any(rates.values()) else None)
+        return choose_recipe(trainer, self.epochs, c1=self.c1, c2=self.c2, **rates)
 
     def own_templates(self) -> Templates | None:
         return parse_templates(self.templates) if self.templates else None
@@ -179,7 +181,9 @@ def fit(
         all_tags_from,
         moves if not features or features.templates.has_moves else "none",
     )
-    weights, history = _train(problem, options, scorer, progress, check)
+    weights, history = _train(
+        problem, options.recipe(not features), options.seed, scorer, progress, check
+    )
     trained = Trained(labels, features, Parameters.of(problem, weights))
     say(trained.parameters.sparsity())
     return (
@@ -191,13 +195,13 @@ def fit(
 
 def _train(
     problem: core.Problem,
-    options: Options,
+    recipe: Recipe,
+    seed: int,
     scorer: DevScorer | None,
     progress: bool,
     check: Callable[[], None],
 ) -> tuple[core.Weights, list[Epoch]]:
-    recipe = options.recipe()
-    trainer = recipe.start(problem, options.seed)
+    trainer = recipe.start(problem, seed)
     kept: list[core.Weights] = []
 
     def step(pulse: Pulse) -> float | None:

@@ -23,9 +23,9 @@ _MOST_CHAINED_TAGS = 256
 
 _WORD = """
     bias x:0 lower:0 lower:-1 lower:1 lower:-2 lower:2 lower:-1,lower:0 lower:0,lower:1
-    lower:-1,lower:1
+    lower:-1,lower:1 lower:-1,suffix2:0 suffix2:0,lower:1 lower:0,shape:1
     prefix1:0 prefix2:0 prefix3:0 prefix4:0 suffix1:0 suffix2:0 suffix3:0 suffix4:0 suffix5:0
-    suffix3:-1 suffix3:1 suffix1:-1 suffix1:1
+    suffix3:-1 suffix3:1 suffix2:-1 suffix2:1 suffix1:-1 suffix1:1
     shape:0 shape4:0 shape:-1 shape:1 shape:-1,shape:0 shape:0,shape:1 length:0
 """
 _CHARACTER = """

@@ -87,9 +87,10 @@ class Recipe:
     def start(self, problem: core.Problem, seed: int) -> core.Trainer:
         if self.name == "lbfgs":
             return core.lbfgs(problem, self.c1, self.c2, 6, 1e-5, 10, 1e-5, 20)
-        rate = self.learning_rate or self.calibrate(
-            problem, seed, [4.0**-n for n in range(9)], 1000
-        )
+        if (rate := self.learning_rate) is None:
+            rate = self.calibrate(problem, seed, [4.0**-n for n in range(12)], 1000)
+            # The L1 trainers' rate falls much further, so it can begin higher.
+            rate *= 4 if "c1" in self.takes else 1
         return self._online(problem, rate, seed, NEVER)
 
     def calibrate(
@@ -106,18 +107,19 @@ class Recipe:
         return best
 
     def _online(self, problem: core.Problem, rate: float, seed: int, sample: int) -> core.Trainer:
-        return core.online(problem, self.name, self.c1, self.c2, rate, self.dropout, seed, sample)
+        penalties, epochs = (self.c1, self.c2), self.epochs or NEVER
+        return core.online(problem, self.name, *penalties, rate, self.dropout, seed, epochs, sample)
 
 
 _L1 = "c1", "c2", "learning_rate", "dropout"
 TRAINERS = {
     recipe.name: recipe
     for recipe in (
-        Recipe("adagrad", ("learning_rate", "dropout"), 12, learning_rate=0.1, dropout=0.3),
+        Recipe("adagrad", ("learning_rate", "dropout"), 10, learning_rate=0.2, dropout=0.25),
         Recipe("lbfgs", ("c1", "c2"), None, c2=0.1),
         Recipe("sgd", ("c2", "learning_rate", "dropout"), 20, c2=0.1),
-        Recipe("fobos", _L1, 20, c1=0.3),
-        Recipe("l1-sgd", _L1, 20, c1=0.3),
+        Recipe("fobos", _L1, 20, c1=1),
+        Recipe("l1-sgd", _L1, 20, c1=1),
         Recipe("perceptron", ("dropout",), 10, learning_rate=1),
     )
 }

@@ -1,0 +1,128 @@
+"""The tagger against sklearn-crfsuite on CoNLL-2000, and its accuracy on the test sets."""
+
+import time
+
+import pytest
+import workloads
+
+import arcwise
+from arcwise import formats, metrics
+from arcwise.compat.sklearn_crfsuite import CRF
+from arcwise.models import Tagger
+
+# CRF++'s features for this task, as (row, column): words, their tags, and short runs of each.
+WINDOWS = [
+    [(first + step, column) for step in range(size)]
+    for column, size, firsts in [
+        (0, 1, range(-2, 3)),
+        (0, 2, range(-1, 1)),
+        (1, 1, range(-2, 3)),
+        (1, 2, range(-2, 2)),
+        (1, 3, range(-2, 1)),
+    ]
+    for first in firsts
+]
+TEMPLATES = "B\n" + "\n".join(
+    f"U{n}:" + "/".join(f"%x[{row},{column}]" for row, column in window)
+    for n, window in enumerate(WINDOWS)
+)
+LIKE_CRFSUITE = {"templates": TEMPLATES, "observed_only": True, "scheme": None}
+
+
+def features(rows):
+    """The same attributes as dicts, a column at a time, which is the fast way in Python."""
+    columns = [["_B-2", "_B-1", *column, "_B+1", "_B+2"] for column in zip(*rows, strict=True)]
+    names = [f"U{n}" for n in range(len(WINDOWS))]
+    values = [
+        map("/".join, zip(*(columns[c][2 + r : 2 + r + len(rows)] for r, c in window), strict=True))
+        for window in WINDOWS
+    ]
+    return [dict(zip(names, word, strict=True)) for word in zip(*values, strict=True)]
+
+
+def chunks(split):
+    read = list(formats.read_columns(workloads.data_file(f"chunking/conll2000/{split}.txt.gz")))
+    return [[row[:2] for row in s.rows] for s in read], [s.tags for s in read]
+
+
+def timed(call):
+    began = time.perf_counter()
+    return call(), time.perf_counter() - began
+
+
+def chunk_scores(gold, found):
+    scores = metrics.span_scores(gold, list(found))
+    return f"{100 * scores['accuracy'].value:.2f}% of tags, F1 {100 * scores['F1'].value:.2f}"
+
+
+def test_against_crfsuite(race, note):
+    """The peer trains for over a minute, so it does that once, between two runs of ours."""
+    peer = pytest.importorskip("sklearn_crfsuite")
+    (words, tags), (test_words, test_tags) = chunks("train"), chunks("test")
+    dicts, extracting = timed(lambda: [features(rows) for rows in words])
+    ours, before = timed(lambda: CRF(c2=1).fit(dicts, tags))
+    theirs, fitting = timed(lambda: peer.CRF(c2=1).fit(dicts, tags))
+    _, after = timed(lambda: CRF(c2=1).fit(dicts, tags))
+    tagger, templated = timed(lambda: Tagger(c2=1, **LIKE_CRFSUITE).fit(words, tags))
+    arcwise.set_num_threads(2)
+    _, on_two = timed(lambda: CRF(c2=1).fit(dicts, tags))
+    arcwise.set_num_threads(1)
+
+    test_dicts = [features(rows) for rows in test_words]
+    objective = theirs.training_log_.last_iteration["loss"]
+    for name, crf in ("arcwise", ours), ("sklearn-crfsuite", theirs):
+        last = crf.training_log_.last_iteration
+        assert last["loss"] == pytest.approx(objective, rel=1e-3)
+        scores = chunk_scores(test_tags, crf.predict(test_dicts))
+        note(f"{name}: objective {last['loss']:.2f} after {last['num']} iterations, {scores}")
+    assert tagger.history[-1].loss == pytest.approx(objective, rel=1e-3)
+    for name, own, other in [
+        ("CRF.fit", (before + after) / 2, fitting),
+        ("CRF.fit on two threads", on_two, fitting),
+        ("training from words", templated, extracting + fitting),
+    ]:
+        note(f"{name}: {own:.2f} s against {other:.2f} s, {other / own:.1f}x")
+
+    def from_words():
+        return theirs.predict(features(rows) for rows in test_words)
+
+    peers = {"sklearn-crfsuite": from_words}
+    race(
+        "Tagger.predict, words to tags", "CoNLL-2000", lambda: tagger.predict(test_words), peers, 5
+    )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"trainer": "lbfgs", "c2": 1},
+        {"trainer": "sgd", "c2": 1},
+        {"trainer": "lbfgs", "c1": 1},
+        {"trainer": "fobos", "c1": 1},
+        {"trainer": "l1-sgd", "c1": 1},
+        {"trainer": "perceptron"},
+        {"trainer": "adagrad"},
+    ],
+    ids=lambda options: "-".join(map(str, options.values())),
+)
+def test_trainers(note, options):
+    tagger, (words, tags) = Tagger(**options, **LIKE_CRFSUITE).fit(*chunks("train")), chunks("test")
+    scores = chunk_scores(tags, tagger.predict(words))
+    note(f"{options}: {len(tagger.history)} epochs, {scores}, {tagger.sparsity}")
+
+
+def test_default_chunker(note):
+    tagger, (words, tags) = Tagger().fit(*chunks("train")), chunks("test")
+    note(f"CoNLL-2000 with the defaults: {chunk_scores(tags, tagger.predict(words))}")
+
+
+@pytest.mark.parametrize("treebank", ["en_ewt", "sv_lines", "ko_gsd", "zh_gsd_v1"])
+def test_default_upos(note, treebank):
+    train, dev, test = (
+        workloads.data_file(f"ud/{treebank}/{split}.conllu.gz")
+        for split in ("train", "dev", "test")
+    )
+    tagger, gold = Tagger().fit(train, dev=dev), list(formats.read_conllu(test))
+    scores = metrics.tag_scores([s.upos for s in gold], tagger.predict(s.forms for s in gold))
+    best = max(epoch.scores["accuracy"] for epoch in tagger.history)
+    note(f"{treebank} UPOS: dev {100 * best:.2f}, test {100 * scores['accuracy'].value:.2f}")
