@@ -45,9 +45,9 @@ def chunks(split):
     return [[row[:2] for row in s.rows] for s in read], [s.tags for s in read]
 
 
-def timed(call):
-    began = time.perf_counter()
-    return call(), time.perf_counter() - began
+def timed(call, clock=time.process_time):
+    began = clock()
+    return call(), clock() - began
 
 
 def chunk_scores(gold, found):
@@ -55,8 +55,8 @@ def chunk_scores(gold, found):
     return f"{100 * scores['accuracy'].value:.2f}% of tags, F1 {100 * scores['F1'].value:.2f}"
 
 
-def test_against_crfsuite(race, note):
-    """The peer trains for over a minute, so it does that once, between two runs of ours."""
+def test_fit_against_crfsuite(note):
+    """The peer trains for minutes, so it does that once, between two runs of ours. CPU time."""
     peer = pytest.importorskip("sklearn_crfsuite")
     (words, tags), (test_words, test_tags) = chunks("train"), chunks("test")
     dicts, extracting = timed(lambda: [features(rows) for rows in words])
@@ -64,9 +64,6 @@ def test_against_crfsuite(race, note):
     theirs, fitting = timed(lambda: peer.CRF(c2=1).fit(dicts, tags))
     _, after = timed(lambda: CRF(c2=1).fit(dicts, tags))
     tagger, templated = timed(lambda: Tagger(c2=1, **LIKE_CRFSUITE).fit(words, tags))
-    arcwise.set_num_threads(2)
-    _, on_two = timed(lambda: CRF(c2=1).fit(dicts, tags))
-    arcwise.set_num_threads(1)
 
     test_dicts = [features(rows) for rows in test_words]
     objective = theirs.training_log_.last_iteration["loss"]
@@ -78,18 +75,37 @@ def test_against_crfsuite(race, note):
     assert tagger.history[-1].loss == pytest.approx(objective, rel=1e-3)
     for name, own, other in [
         ("CRF.fit", (before + after) / 2, fitting),
-        ("CRF.fit on two threads", on_two, fitting),
         ("training from words", templated, extracting + fitting),
     ]:
         note(f"{name}: {own:.2f} s against {other:.2f} s, {other / own:.1f}x")
 
-    def from_words():
-        return theirs.predict(features(rows) for rows in test_words)
 
-    peers = {"sklearn-crfsuite": from_words}
-    race(
-        "Tagger.predict, words to tags", "CoNLL-2000", lambda: tagger.predict(test_words), peers, 5
-    )
+def test_short_fit_against_crfsuite(note):
+    """By the clock, with both held to the same number of iterations."""
+    peer = pytest.importorskip("sklearn_crfsuite")
+    words, tags = chunks("train")
+    dicts = [features(rows) for rows in words]
+
+    def seconds(kind, threads):
+        arcwise.set_num_threads(threads)
+        return timed(lambda: kind(c2=1, max_iterations=50).fit(dicts, tags), time.perf_counter)[1]
+
+    runs = [seconds(*run) for run in [(CRF, 1), (CRF, 2), (peer.CRF, 1), (CRF, 2), (CRF, 1)]]
+    for threads in 1, 2:
+        own = (runs[threads - 1] + runs[-threads]) / 2
+        ratio = f"{own:.2f} s against {runs[2]:.2f} s, {runs[2] / own:.1f}x"
+        note(f"CRF.fit, 50 iterations, {threads} thread(s): {ratio}")
+
+
+def test_predict_against_crfsuite(race):
+    """Every weight is in use after one iteration, so more would not change the time."""
+    peer = pytest.importorskip("sklearn_crfsuite")
+    (words, tags), (test_words, _) = chunks("train"), chunks("test")
+    theirs = peer.CRF(max_iterations=1).fit([features(rows) for rows in words], tags)
+    tagger = Tagger(c2=1, epochs=1, **LIKE_CRFSUITE).fit(words, tags)
+    assert tagger.sparsity.total == theirs.training_log_.featgen_num_features
+    peers = {"sklearn-crfsuite": lambda: theirs.predict(features(rows) for rows in test_words)}
+    race("Tagger.predict, words to tags", "CoNLL-2000", lambda: tagger.predict(test_words), peers)
 
 
 @pytest.mark.parametrize(

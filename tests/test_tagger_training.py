@@ -106,8 +106,13 @@ def test_every_trainer_learns_the_sample(isa, trainer):
     tagger = Tagger(trainer=trainer).fit(*sample("train"))
     words, tags = sample("dev")
     assert metrics.tag_scores(tags, tagger.predict(words))["accuracy"].value > 0.75
-    active, total = tagger.sparsity
-    assert active < total / 4 or trainer not in ("fobos", "l1-sgd")
+
+
+def test_l1_makes_models_sparse():
+    """FOBOS forgets the penalty that a weight at 0 could not pay, so it keeps the most."""
+    taggers = [Tagger(trainer=name, c1=1) for name in ("lbfgs", "l1-sgd", "fobos")]
+    exact, cumulative, fobos = (tagger.fit(*sample("train")).sparsity for tagger in taggers)
+    assert exact.active < cumulative.active < fobos.active < fobos.total / 2
 
 
 @pytest.mark.parametrize("trainer", TRAINERS)
