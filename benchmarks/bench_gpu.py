@@ -81,7 +81,9 @@ def test_trees(race, decoder, peer, name):
     # SuPar tries only the roots that its first tree has, so its single root may not be the best.
     for batch, found, heads in zip(batches, ours(), theirs(), strict=True):
         chosen = batch["scores"].gather(2, heads[..., None])[..., 0] * (found.heads >= 0)
-        torch.testing.assert_close(found.scores, chosen.sum(1), rtol=1e-3, atol=1e-3)
+        gains = (found.scores - chosen.sum(1)) / found.scores.abs().clamp(min=1)
+        assert gains.min() > -1e-5
+        assert gains.median() < 1e-5
     race(f"GPU tree.{decoder.__name__}", name, ours, {"SuPar": theirs}, rounds=3)
 
 
