@@ -16,7 +16,6 @@ import arcwise
 from arcwise import _backend
 from arcwise._cuda import library
 from arcwise._cuda.card import Card
-from arcwise._torch import crf as torch_crf
 from arcwise._torch import gpu as torch_gpu
 
 REAL_GPUS = ["cuda", "cupy"]
@@ -74,7 +73,9 @@ class Gpu:
     def send(self, value):
         if isinstance(value, np.ndarray) and self.cupy:
             return self.cupy.asarray(value)
-        if isinstance(value, np.ndarray):
+        if isinstance(value, np.ndarray) and value.dtype.name == "bfloat16":
+            value = torch.from_numpy(value.astype("f")).bfloat16()
+        elif isinstance(value, np.ndarray):
             value = torch.from_numpy(value.copy())
         return value.to(self.device)
 
@@ -139,14 +140,15 @@ def open_gpu(name, monkeypatch, emulate=True):
     if name == "cuda":
         return Gpu(name, "cuda", None, monkeypatch)
     if name == "cupy":
-        importlib.reload(importlib.import_module("arcwise._cuda.cupy"))
         return Gpu(name, "cuda", importlib.import_module("cupy"), monkeypatch)
     monkeypatch.setitem(sys.modules, "cupy", cupy := emulator.fake_cupy())
-    importlib.reload(importlib.import_module("arcwise._cuda.cupy"))
+    # A private copy of our module, so that no later test finds the stand-in in it.
+    spec = importlib.util.find_spec("arcwise._cuda.cupy")
+    spec.loader.exec_module(ours := importlib.util.module_from_spec(spec))
+    monkeypatch.setitem(sys.modules, spec.name, ours)
     if not emulate:
         return Gpu(name, "cpu", cupy, monkeypatch)
     monkeypatch.setattr(library, "kernels_on", lambda _: emulator.load())
     card = EmulatedTorchCard(emulator.load(), torch.device("cpu"), False)
     monkeypatch.setattr(torch_gpu, "card_for", lambda _: card)
-    monkeypatch.setattr(torch_crf, "is_plain_eager", lambda _: False)
     return Gpu(name, "cpu", cupy, monkeypatch)

@@ -106,6 +106,9 @@ class DeviceArray:
     def astype(self, dtype, order="K", copy=True):
         return DeviceArray(self.values.astype(dtype, order, copy=copy))
 
+    def sum(self):
+        return DeviceArray(np.asarray(self.values.sum()))
+
     def dot(self, other):
         with np.errstate(all="ignore"):
             return DeviceArray(self.values @ other.values)
@@ -142,7 +145,7 @@ def fake_cupy():
     module, allocator = types.ModuleType("cupy"), Allocator()
     module.ndarray, module.allocator = DeviceArray, allocator
     module.empty, module.asarray = allocator.empty, allocator.asarray
-    module.zeros = lambda shape, dtype: allocator.asarray(np.zeros(shape, dtype))
+    module.full = lambda *arguments: allocator.asarray(np.full(*arguments))
     module.cuda = types.SimpleNamespace(
         Device=lambda _: contextlib.nullcontext(),
         get_current_stream=lambda: types.SimpleNamespace(ptr=0),

@@ -198,6 +198,28 @@ def test_bad_gold_on_the_device_reaches_the_gradient(gpu, family):
     assert all(g.isnan().any() for g in torch.autograd.grad(log_prob[1], scores))
 
 
+@pytest.mark.parametrize("reduction", ["none", "sum", "token_mean"])
+def test_the_crf_layer_trains_on_the_device(gpu, forbid_the_host, reduction):
+    torch.manual_seed(0)
+    layer = nn.CRF(3, schemes.constraints(["O", "B-X", "I-X"], "BIO"))
+    emissions, tags = torch.randn(3, 5, 3), torch.randint(2, (3, 5))
+    tags[0, 2:] = tags[1, 0] = -100
+
+    def derive(emissions, tags, factor):
+        loss = layer(emissions.requires_grad_(), tags, reduction=reduction).sum()
+        results = loss, *torch.autograd.grad(factor * loss, [emissions, *layer.parameters()])
+        return [result.cpu() for result in results]
+
+    with gpu.set_aside():
+        expected = derive(emissions.clone(), tags, 3)
+    layer.to(gpu.device)
+    forbid_the_host()
+    torch.testing.assert_close(derive(gpu.send(emissions), gpu.send(tags), 3), expected)
+    tags[2, 2] = 7
+    assert all(r.isnan().any() for r in derive(gpu.send(emissions), gpu.send(tags), 1))
+    assert not any(g.any() for g in derive(gpu.send(emissions), gpu.send(tags), 0)[1:])
+
+
 def test_half_precision_has_the_range_of_float32(gpu):
     vectors, weight = np.full((1, 2, 8), 300, np.float16), np.full((8, 8), 300, np.float16)
     scores = biaffine.arc_scores(*map(gpu.send, (vectors, vectors, weight)))
@@ -265,7 +287,7 @@ def training_step():
         scores = arcs(vectors, vectors, lengths)
         heads = tree.eisner(scores, lengths=lengths, check=False).heads
         loss = layer(vectors, tags, reduction="token_mean") + nn.TreeCRF()(scores, heads, lengths)
-        best = crf.viterbi(vectors, layer.transitions, check=False).tags
+        best = layer.decode(vectors, check=False).tags
         return (
             loss.detach(),
             best,

@@ -23,7 +23,7 @@ void log_weight(cuda::Stream& stream, const Batch<T>& batch, const Index* tags,
 
 template <class T>
 struct Gradient {
-  T* log_partition;   // May be null.
+  T* per_item;        // Log Z, or the log-probability of `paths` if each item has one. May be null.
   Scores<T> out;      // The shared parts are summed over the batch, unless they are null.
   bool expects;       // False for the paths' counts alone.
   const T* weights;   // Of the expected counts; null for ones.

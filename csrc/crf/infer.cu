@@ -82,9 +82,10 @@ void gradient(Stream& stream, const Batch<T>& batch, const Gradient<T>& query) {
   if (query.expects) run_exact(stream, passes, parts, counting.counts, query.weights);
   if (sums) launch(stream, SumCounts<T>{counting}, tags + 2, tags * parts);
   if (query.weighs_words) launch(stream, WeighWords<T>{counting}, batch.size, batch.width * tags);
-  if (query.log_partition) {
-    launch(stream, Report<T>{passes.lattice, passes.totals, nullptr, nullptr, query.log_partition},
-           batch.size, 1);
+  if (query.per_item) {
+    launch(stream,
+           Report<T>{passes.lattice, passes.totals, nullptr, query.paths.values, query.per_item},
+           batch.size, batch.width);
   }
 }
 

@@ -12,6 +12,7 @@ from arcwise._cuda.card import Card
 from arcwise._cuda.transition import DeviceStates
 
 TOLERANCE = 1e-4
+TF32_TOLERANCE = 3e-3
 
 # The name, the compiled function, and its arguments.
 Case = tuple[str, Callable[..., Any], tuple[Any, ...]]
@@ -35,7 +36,7 @@ def self_check() -> list[Check]:
     before, checks = _core.get_isa(), []
     try:
         _core.set_isa("baseline")
-        expected = expectations()
+        expected = expectations(large=True)
         for isa in _core.supported_isas():
             _core.set_isa(isa)
             checks += compare(isa, expected)
@@ -46,8 +47,8 @@ def self_check() -> list[Check]:
     return checks
 
 
-def expectations() -> list[tuple[Case, Any]]:
-    return [(case, case[1](*_on_arrays(_widened, case[2]))) for case in _cases()]
+def expectations(large: bool = False) -> list[tuple[Case, Any]]:
+    return [(case, case[1](*_on_arrays(_widened, case[2]))) for case in _cases(large)]
 
 
 def compare(
@@ -64,9 +65,20 @@ def compare(
         for actual, wanted in pairs:
             error = _error(card.download(actual) if card else actual, wanted)
             errors[name] = max(error, errors.get(name, 0))
-    return [
-        Check(backend, name, error, TOLERANCE, error <= TOLERANCE) for name, error in errors.items()
-    ]
+    checks = []
+    for name, error in errors.items():
+        tolerance = _tolerance_of_products(card) if card and "biaffine" in name else TOLERANCE
+        checks.append(Check(backend, name, error, tolerance, error <= tolerance))
+    return checks
+
+
+def _tolerance_of_products(card: Card) -> float:
+    """Wider if the user has let the framework's own matrix product round to TF32."""
+    values = np.random.default_rng(0).standard_normal((256, 256), np.float32)
+    with card.selected():
+        product = card.download(card.multiply(card.upload(values), card.upload(values), "float32"))
+    is_rounded = _error(product, _widened(values) @ _widened(values)) > 1e-5
+    return TF32_TOLERANCE if is_rounded else TOLERANCE
 
 
 def _error(actual: Any, expected: Any) -> float:
@@ -119,7 +131,7 @@ def _cards() -> Iterator[tuple[str, Card]]:
     yield from ((name, card) for name, card in found.items() if card)
 
 
-def _cases() -> Iterator[Case]:
+def _cases(large: bool) -> Iterator[Case]:
     rng = np.random.default_rng(0)
 
     def normal(*shape: int, scale: float = 1) -> Any:
@@ -129,6 +141,9 @@ def _cases() -> Iterator[Case]:
     for scale in 1, 3000:
         yield from _chain_cases(rng, normal(3, 20, 37, scale=scale), normal(39, 37, scale=scale))
         yield from _tree_cases(normal(3, 21, 21, scale=scale))
+    if large:  # For the most shared memory that a card has, and the workspace beyond it.
+        yield from _chain_cases(rng, normal(3, 4, 128), normal(130, 128))
+        yield from _tree_cases(normal(3, 73, 73))
     for dtype in "float32", "float16":
         yield from _biaffine_cases(rng, normal, dtype)
     for system in "arc-standard", "arc-eager", "swap":
@@ -149,6 +164,7 @@ def _chain_cases(rng: np.random.Generator, emissions: Any, shared: Any) -> Itera
     yield "crf.viterbi", _core.crf_decode, (chains, True)
     yield "crf.expected_counts", _core.crf_expected_counts, (chains, weights)
     yield "crf.log_prob", _core.crf_log_weight, (chains, tags, True)
+    yield "crf gradients", _core.crf_likelihood, (chains, tags)
     for expected in weights, None:
         observed = tags[:, None], weights[:, None]
         yield (
@@ -161,7 +177,7 @@ def _chain_cases(rng: np.random.Generator, emissions: Any, shared: Any) -> Itera
 def _tree_cases(scores: Any) -> Iterator[Case]:
     weights = np.array([1, -2, 0.5], np.float32)
     for projective, name in (False, "tree.mst"), (True, "tree.eisner"):
-        graphs = scores, np.array([20, 1, 9]), True, projective
+        graphs = scores, np.array([scores.shape[1] - 1, 1, 9]), True, projective
         heads, kind = _core.tree_decode(graphs, True)[0], ", projective" * projective
         yield name, _core.tree_decode, (graphs, True)
         yield f"tree.log_prob{kind}", _core.tree_log_weight, (graphs, heads, True)

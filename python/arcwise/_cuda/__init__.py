@@ -14,6 +14,7 @@ _KERNELS: dict[object, Callable[..., Any]] = {
     _core.crf_marginals: crf.marginals,
     _core.crf_expected_counts: crf.expected_counts,
     _core.crf_gradient: crf.gradient,
+    _core.crf_likelihood: crf.likelihood,
     _core.tree_decode: tree.decode,
     _core.tree_log_partition: tree.log_weight,
     _core.tree_log_weight: tree.log_weight,

@@ -56,13 +56,13 @@ class _Chains:
     def derive(
         self,
         out: list[Array],
-        log_partition: Array = None,
+        per_item: Array = None,
         expects: bool = True,
         weighs_words: bool = False,
         observed: tuple[int, Array, Array] = (0, None, None),
     ) -> None:
         weights = self.card.put(self.weights, self.dtype)
-        self.launch("crf_gradient", log_partition, *out, expects, weights, weighs_words, *observed)
+        self.launch("crf_gradient", per_item, *out, expects, weights, weighs_words, *observed)
 
 
 def decode(card: Card, given: Given, check: bool) -> tuple[Array, Array]:
@@ -106,4 +106,15 @@ def gradient(
         card.put_observed(paths, path_weights, chains.dtype, chains.shape),
     )
     chains.derive(out, None, weights is not None, True, observed)
-    return *out, card.zeros((chains.size,), chains.dtype)
+    return *out, card.full((chains.size,), 0, chains.dtype)
+
+
+def likelihood(card: Card, given: Given, gold: Any) -> tuple[Array, ...]:
+    chains = _Chains(card, given)
+    tags = card.read(gold, chains.shape[:2], INTEGERS)
+    chains.require_tags(tags)
+    chains.weights = card.full((chains.size,), -1, chains.dtype)
+    observed = 1, card.put(tags, "int64"), card.full((chains.size,), 1, chains.dtype)
+    log_probs, out = chains.empty(chains.size), chains.empty_scores()
+    chains.derive(out, log_probs, True, True, observed)
+    return log_probs.sum(), *out

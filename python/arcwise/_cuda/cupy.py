@@ -34,8 +34,8 @@ class CupyCard(Card):
     def empty(self, shape: Sequence[int], dtype: str) -> Array:
         return cupy.empty(shape, dtype)
 
-    def zeros(self, shape: Sequence[int], dtype: str) -> Array:
-        return cupy.zeros(shape, dtype)
+    def full(self, shape: Sequence[int], value: float, dtype: str) -> Array:
+        return cupy.full(shape, value, dtype)
 
     def contiguous(self, array: Array, dtype: str) -> Array:
         return array.astype(dtype, order="C", copy=False)

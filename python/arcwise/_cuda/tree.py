@@ -82,7 +82,7 @@ def gradient(
     graphs.launch(
         "tree_gradient", out, weights is not None, card.put(weights, graphs.dtype), *observed
     )
-    return out, card.zeros(graphs.shape[:1], graphs.dtype)
+    return out, card.full(graphs.shape[:1], 0, graphs.dtype)
 
 
 def is_tree(card: Card, given: Given) -> Array:

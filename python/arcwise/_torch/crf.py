@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from arcwise import _core
+from arcwise._torch import gpu
 from arcwise._torch.distributions import Family, Given
 from arcwise._torch.operators import define, empty_result, is_plain_eager, no_derivative
 from arcwise._torch.tensors import as_tensor, call_core
@@ -50,7 +51,9 @@ class _Likelihood(torch.autograd.Function):
             _core.crf_likelihood, inputs[0].device, inputs[:-1], inputs[-1]
         )
         ctx.save_for_backward(*inputs, *gradients)
-        ctx.has_nan = math.isnan(total.item())
+        # To look for NaN on a GPU would be to wait for it.
+        ctx.is_unread = gpu.card_for(total.device) is not None
+        ctx.has_nan = not ctx.is_unread and math.isnan(total.item())
         return total
 
     @staticmethod
@@ -63,7 +66,10 @@ class _Likelihood(torch.autograd.Function):
                 [*inputs, True], None, upstream.expand(len(inputs[0]))
             )
         else:
-            gradients = {i: gradient * upstream for i, gradient in enumerate(kept)}
+            gradients = {i: g * upstream for i, g in enumerate(kept) if ctx.needs_input_grad[i]}
+            if ctx.is_unread:
+                is_zero = upstream == 0
+                gradients = {i: g.masked_fill_(is_zero, 0) for i, g in gradients.items()}
         return tuple(
             [gradients[i] if needed else None for i, needed in enumerate(ctx.needs_input_grad)]
         )
@@ -72,7 +78,8 @@ class _Likelihood(torch.autograd.Function):
 def log_prob(given: Given, tags: Tensor, summed: bool) -> Tensor:
     inputs = [*FAMILY.inputs(given), tags]
     trains = torch.is_grad_enabled() and any(s is not None and s.requires_grad for s in inputs[:4])
-    if summed and trains and tags.dtype != torch.bool and is_plain_eager(inputs):
+    is_together = all(s is None or s.device == inputs[0].device for s in inputs[1:4])
+    if summed and trains and tags.dtype != torch.bool and is_together and is_plain_eager(inputs):
         total: Tensor = _Likelihood.apply(*inputs)  # type: ignore[no-untyped-call]
         return total
     per_item: Tensor = FAMILY.log_weight(given, tags, True)

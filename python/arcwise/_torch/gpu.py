@@ -37,8 +37,8 @@ class TorchCard(Card):
     def empty(self, shape: Sequence[int], dtype: str) -> Tensor:
         return torch.empty(shape, dtype=getattr(torch, dtype), device=self.device)
 
-    def zeros(self, shape: Sequence[int], dtype: str) -> Tensor:
-        return torch.zeros(shape, dtype=getattr(torch, dtype), device=self.device)
+    def full(self, shape: Sequence[int], value: float, dtype: str) -> Tensor:
+        return torch.full(shape, value, dtype=getattr(torch, dtype), device=self.device)
 
     def contiguous(self, array: Tensor, dtype: str) -> Tensor:
         wanted = getattr(torch, dtype)
@@ -57,7 +57,15 @@ class TorchCard(Card):
         # With `out`, autocast leaves the product alone.
         out = self.empty((left.shape[0], right.shape[1]), dtype)
         are_halves = left.dtype == right.dtype != out.dtype
-        if are_halves and self._multiplies_halves and left.numel() and right.numel():
+        # With this setting, PyTorch refuses to give float32.
+        sums_in_half = getattr(torch.backends.cuda.matmul, "allow_fp16_accumulation", False)
+        if (
+            are_halves
+            and self._multiplies_halves
+            and not sums_in_half
+            and left.numel()
+            and right.numel()
+        ):
             return torch.mm(left, right, out_dtype=out.dtype, out=out)
         return torch.mm(left.to(out.dtype), right.to(out.dtype), out=out)
 

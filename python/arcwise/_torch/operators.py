@@ -24,7 +24,7 @@ def empty_result(scores: Sequence[Any], *shape: int) -> Any:
 
 
 def is_plain_eager(tensors: Sequence[Tensor | None]) -> bool:
-    """Whether these are ordinary CPU tensors, and no compiler, tracer or mode needs an operator."""
+    """Whether these are ordinary tensors, and no compiler, tracer or mode needs an operator."""
     return not (
         torch.compiler.is_compiling()
         or torch.jit.is_tracing()
@@ -32,7 +32,7 @@ def is_plain_eager(tensors: Sequence[Tensor | None]) -> bool:
         or torch._C._len_torch_dispatch_stack()
         or torch.overrides.has_torch_function(tensors)
     ) and all(
-        t is None or (type(t) in (Tensor, torch.nn.Parameter) and t.is_cpu and not t.is_neg())
+        t is None or (type(t) in (Tensor, torch.nn.Parameter) and not t.is_meta and not t.is_neg())
         for t in tensors
     )
 
@@ -53,14 +53,19 @@ def define(
     fake: Callable[..., Any],
     backward: Backward | None = None,
     kept_outputs: Sequence[int] = (),
+    may_wait: bool = False,
 ) -> Any:
     """An operator with the arguments `shared + own`. The kernel gets the shared ones as a tuple.
 
-    `fake` takes the operator's arguments and gives empty results of the right shape.
+    `fake` takes the operator's arguments and gives empty results of the right shape. One that
+    `may_wait` for a GPU is left out of a compiler's CUDA graphs, where PyTorch can do that.
     """
     name, count = f"arcwise::{name}", len(shared)
     results = "Tensor" if outputs == 1 else f"({', '.join(['Tensor'] * outputs)})"
-    torch.library.define(name, f"({', '.join([*shared, *own])}) -> {results}")
+    tags = (
+        [torch.Tag.cudagraph_unsafe] if may_wait and hasattr(torch.Tag, "cudagraph_unsafe") else []
+    )
+    torch.library.define(name, f"({', '.join([*shared, *own])}) -> {results}", tags=tags)
 
     def compute(*inputs: Any) -> Any:
         return call_core(kernel, inputs[0].device, inputs[:count], *inputs[count:])

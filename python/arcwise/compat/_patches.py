@@ -5,8 +5,6 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from arcwise._torch.gpu import has_kernels
-
 
 class Patches:
     """`replacements` maps "module:name" or "module:Class.name" to a function that takes the
@@ -78,9 +76,10 @@ def _find(place: str) -> tuple[Any, str] | None:
 
 
 def fits_biaffine_kernel(dep: Any, head: Any) -> bool:
-    """Whether these are one batch of sentences, on a device that has our kernels."""
+    """Whether these are one batch of sentences, on the CPU. On a GPU the peer's code may be
+    faster, as it has no padding to skip and follows autocast."""
     return bool(
-        has_kernels(dep)
+        dep.is_cpu
         and dep.ndim == head.ndim == 3
         and dep.shape[:2] == head.shape[:2]
         and dep.shape[1] > 0

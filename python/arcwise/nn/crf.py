@@ -85,16 +85,19 @@ class CRF(nn.Module):
                     shapes = tuple(given.shape), tuple(emissions.shape[:2])
                     raise ValueError(f"{name} has shape {shapes[0]}; expected {shapes[1]}")
             labelled = tags.long() != IGNORE
-            mask = labelled if mask is None else moved(mask, tags.device) * labelled
+            device = mask.device if mask is not None and tags.is_cpu else tags.device
+            mask = labelled if mask is None else moved(mask, device) * moved(labelled, device)
         scores = self._scores(emissions)
         chains = emissions, scores["transitions"], scores["start"], scores["end"], None, mask
         loss = -log_prob(chains, tags, summed=reduction != "none")
         size, width = tags.shape[:2]
         return average(loss, reduction, size, size * width if mask is None else mask)
 
-    def decode(self, emissions: Tensor, mask: Tensor | None = None) -> crf.Paths:
+    def decode(
+        self, emissions: Tensor, mask: Tensor | None = None, *, check: bool = True
+    ) -> crf.Paths:
         """The best `tags` [B, T], with -1 where masked, and their `scores` [B]."""
-        return crf.viterbi(emissions, mask=mask, **self._scores(emissions))
+        return crf.viterbi(emissions, mask=mask, check=check, **self._scores(emissions))
 
     def top_k(self, emissions: Tensor, k: int, mask: Tensor | None = None) -> crf.Paths:
         """The k best `tags` [B, k, T] and their `scores` [B, k]."""

@@ -45,10 +45,12 @@ class TreeCRF(nn.Module):
         heads = heads[..., None]
         return (heads == IGNORE) | (heads == torch.arange(heads.shape[1], device=heads.device))
 
-    def decode(self, scores: Tensor, lengths: Tensor | None = None) -> tree.Trees:
+    def decode(
+        self, scores: Tensor, lengths: Tensor | None = None, *, check: bool = True
+    ) -> tree.Trees:
         """The best `heads` [B, N] and their `scores` [B]."""
         decoder = tree.eisner if self.projective else tree.mst
-        return decoder(scores, lengths=lengths, single_root=self.single_root)
+        return decoder(scores, lengths=lengths, single_root=self.single_root, check=check)
 
     def top_k(self, scores: Tensor, k: int, lengths: Tensor | None = None) -> tree.Trees:
         """The k best `heads` [B, k, N] and their `scores` [B, k]."""
