@@ -82,7 +82,8 @@ class Features {
       __builtin_prefetch(weights_ + row);
     }
 
-    ~Writer() { owner_.count_ = static_cast<int>(next_ - owner_.rows_); }
+    // Ends the list.
+    void close() { owner_.count_ = static_cast<int>(next_ - owner_.rows_); }
 
    private:
     friend Features;

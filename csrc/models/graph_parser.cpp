@@ -82,6 +82,7 @@ void describe_arc(Sentence sentence, Word head, Word dependent, std::uint32_t cl
   for (std::uint32_t rest = classes_between; rest; rest &= rest - 1) {
     add.of_template(kBetweenTemplate, pair, std::countr_zero(rest));
   }
+  add.close();
 }
 
 class GraphDecoder final : public Decoder {
@@ -89,9 +90,12 @@ class GraphDecoder final : public Decoder {
   GraphDecoder(const GraphOptions& options, hashed::Table table)
       : options_(options), table_(table) {}
 
-  void find_heads(Sentence sentence, Index* heads) override {
-    score_arcs(sentence);
-    std::copy_n(best_tree(sentence.length) + 1, sentence.length, heads);
+  void find_heads(const Corpus& corpus, Index begin, Index end, Index* heads) override {
+    for (Index item = begin; item < end; ++item) {
+      const Sentence sentence = corpus[item];
+      score_arcs(sentence);
+      std::copy_n(best_tree(sentence.length) + 1, sentence.length, heads + corpus.first_word(item));
+    }
   }
 
   // As [dependent, head]. Scores are whole numbers, small enough for a float to hold exactly.

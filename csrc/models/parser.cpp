@@ -4,6 +4,7 @@
 
 #include "core/errors.h"
 #include "core/parallel.h"
+#include "models/parser_lanes.h"
 #include "tree/tree.h"
 
 namespace arcwise::parsers {
@@ -52,20 +53,21 @@ void lift(std::vector<Index>& heads) {
 
 void parse(const Options& options, const Model& model, const Corpus& corpus, Index* heads,
            Index* labels) {
-  parallel_ranges(corpus.size(), 5000. * static_cast<double>(corpus.words()),
-                  [&](Index begin, Index end) {
-                    const auto decoder =
-                        std::visit([&](const auto& o) { return make_decoder(o, model); }, options);
-                    Labeller labeller(model.labelling, model.labels);
-                    for (Index item = begin; item < end; ++item) {
-                      if (corpus[item].length == 0) continue;
-                      decoder->find_heads(corpus[item], heads + corpus.first_word(item));
-                    }
-                    for (Index item = begin; item < end; ++item) {
-                      const Index first = corpus.first_word(item);
-                      labeller.label_tree(corpus[item], heads + first, labels + first);
-                    }
-                  });
+  const double cycles = 5000 * static_cast<double>(corpus.words());
+  parallel_ranges(corpus.size(), cycles, [&](Index begin, Index end) {
+    const auto decoder = std::visit([&](const auto& o) { return make_decoder(o, model); }, options);
+    decoder->find_heads(corpus, begin, end, heads);
+
+    const TreeLabeller idle(model.labelling, model.labels);
+    std::array lanes = {idle, idle, idle};
+    const auto start = [&](TreeLabeller& tree, Index item) {
+      return tree.start(corpus[item], heads + corpus.first_word(item));
+    };
+    interleave(lanes, begin, end, start, [&](TreeLabeller& tree, Index item) {
+      return tree.assign(labels[corpus.first_word(item) + tree.word() - 1] =
+                             tree.labeller().answer());
+    });
+  });
 }
 
 Trainer::Trainer(const Options& options, Treebank treebank, LabelSet labels, int structure_bits,
@@ -74,7 +76,7 @@ Trainer::Trainer(const Options& options, Treebank treebank, LabelSet labels, int
       order_(treebank_.corpus.size()),
       perceptrons_{{structure_bits, kStructureRowWidth}, {label_bits, labels.row_width()}, labels},
       learner_(std::visit([&](const auto& o) { return make_learner(o, perceptrons_); }, options)),
-      labeller_(perceptrons_.labelling.table(), labels),
+      tree_(perceptrons_.labelling.table(), labels),
       random_(hashed::split_mix(seed)) {
   std::iota(order_.begin(), order_.end(), 0);
   for (const Index item : order_) {
@@ -120,7 +122,10 @@ double Trainer::run_epoch(models::Pulse& pulse) {
     const Index first = treebank_.corpus.first_word(item);
     const Index* labels = &treebank_.labels[first];
     loss += learner_->learn(sentence, &reachable_heads_[first], labels);
-    labeller_.learn_tree(sentence, &treebank_.heads[first], labels, perceptrons_.labelling);
+    tree_.start(sentence, &treebank_.heads[first]);
+    do {
+      tree_.labeller().learn(labels[tree_.word() - 1], perceptrons_.labelling);
+    } while (tree_.assign(labels[tree_.word() - 1]));
     perceptrons_.structure.tick();
     perceptrons_.labelling.tick();
     pulse(static_cast<double>(done += sentence.length) / words);

@@ -38,7 +38,7 @@ struct Treebank {
 class Decoder {
  public:
   virtual ~Decoder() = default;
-  virtual void find_heads(Sentence sentence, Index* heads) = 0;
+  virtual void find_heads(const Corpus& corpus, Index begin, Index end, Index* heads) = 0;
 };
 
 // Changes the weights after one sentence at a time, and returns the hinge loss of its tree.
@@ -86,7 +86,7 @@ class Trainer {
   std::vector<Token> blurred_;
   Perceptrons perceptrons_;
   const std::unique_ptr<Learner> learner_;
-  Labeller labeller_;
+  TreeLabeller tree_;
   std::uint64_t random_;
   Index lifted_ = 0;
 };

@@ -3,8 +3,6 @@
 
 #include <utility>
 
-#include "core/scratch.h"
-
 namespace arcwise::parsers {
 namespace {
 
@@ -14,7 +12,8 @@ constexpr int kMargin = 50 * hashed::kStep;
 
 }  // namespace
 
-void Labeller::describe_guess(const Outline& outline, Word head, Word dependent) {
+void Labeller::ask_guess(const Outline& outline, Word head, Word dependent) {
+  if (head == 0) return choose_among(0, 1);  // No later move looks at this label.
   const Place h(outline, head), d(outline, dependent);
   const Atom side = dependent < head, pair = hashed::compound(side, h->upos, d->upos);
   auto add = features_.rewrite(table_, kFirstGuessTemplate);
@@ -28,11 +27,12 @@ void Labeller::describe_guess(const Outline& outline, Word head, Word dependent)
   add(pair, d.family().left);
   add(pair, side ? h.family().left : h.family().right);
   add(side, d->upos, d.left()->form);
+  add.close();
+  choose_among(0, lesser(labels_.below_words, kGuesses));
 }
 
-// The labels of the word's own children, and of the siblings nearer to its head, are known.
-void Labeller::describe_arc(const Outline& outline, Word dependent, const Word* first_child,
-                            const Word* next_sibling) {
+void Labeller::ask(const Outline& outline, Word dependent, const Word* first_child,
+                   const Word* next_sibling) {
   const Place d(outline, dependent), h = d.head(), g = h.head();
   const Atom side = dependent < h.word, pair = hashed::compound(side, h->upos, d->upos);
   const Atom marker = d.marker()->form;
@@ -85,87 +85,80 @@ void Labeller::describe_arc(const Outline& outline, Word dependent, const Word* 
     if (s.family().lefts + s.family().rights > 0) continue;
     add.of_template(kFirstRepeatedTemplate + 3, order, d->upos, h->tag, s->lemma);
   }
+  add.close();
+  if (h.word == 0) return choose_among(labels_.first_below_root, labels_.count);
+  choose_among(0, labels_.below_words);
+}
+
+void Labeller::choose_among(Index begin, Index end) {
+  begin_ = begin;
+  end_ = end;
+  if (end <= begin + 1) return;
+  for (Index i = begin; i < end; i += kLabelLanes)
+    features_.prefetch(lesser(i + kLabelLanes, end) - 1);
 }
 
 // A gold label has to win by the margin.
-Word Labeller::best(Choices choices, Index gold) {
-  const auto [begin, end] = choices;
+Word Labeller::best(Index gold) const {
+  const Index begin = begin_, end = end_;
   if (end <= begin + 1) return static_cast<Word>(begin);
-  for (Index i = begin + kLabelLanes; i < end + kLabelLanes; i += kLabelLanes)
-    features_.prefetch(lesser(i, end) - 1);
   std::int32_t scores[kMaxLabels + kLabelLanes];
-  for (Index i = begin; i < end; i += kLabelLanes) features_.score<kLabelLanes>(i, scores + i);
+  Index scored = begin;
+  for (; scored + kLabelLanes <= end; scored += kLabelLanes)
+    features_.score<kLabelLanes>(scored, scores + scored);
+  for (; scored < end; scored += 8) features_.score<8>(scored, scores + scored);
   if (gold >= begin && gold < end) scores[gold] -= kMargin;
   std::int32_t top = scores[begin];
   for (Index i = begin; i < end; ++i) top = greater(top, scores[i]);
   return static_cast<Word>(std::find(scores + begin, scores + end, top) - scores);
 }
 
-void Labeller::learn(Choices choices, Index gold, hashed::Perceptron& perceptron) {
-  const Word rival = best(choices, gold);
+void Labeller::learn(Index gold, hashed::Perceptron& perceptron) const {
+  gold = lesser(gold, end_ - 1);
+  const Word rival = best(gold);
   if (rival == gold) return;
   perceptron.update(features_, gold, hashed::kStep);
   perceptron.update(features_, rival, -hashed::kStep);
 }
 
-Word Labeller::guess(const Outline& outline, Word head, Word dependent) {
-  if (head == 0) return 0;
-  describe_guess(outline, head, dependent);
-  return best(guesses());
-}
-
-void Labeller::learn_guess(const Outline& outline, Word head, Word dependent, Index gold,
-                           hashed::Perceptron& perceptron) {
-  if (head == 0) return;
-  describe_guess(outline, head, dependent);
-  learn(guesses(), lesser(gold, guesses().end - 1), perceptron);
-}
-
-// Visits the arcs from the leaves up, and each word's children from the inside out.
-// decide(word) gives the label, with the arc's features in place.
-template <class Decide>
-void Labeller::each_arc(Sentence sentence, const Index* heads, const Decide& decide) {
-  const Word length = sentence.length;
-  store_.clear(length);
-  Outline outline = store_.of(sentence);
-  Scratch scratch;
-  Word* first_child = scratch.filled<Word>(length + 1, -1);
-  Word* next_sibling = scratch.take<Word>(length + 1);
+bool TreeLabeller::start(Sentence sentence, const Index* heads) {
+  sentence_ = sentence;
+  store_.clear(sentence.length);
+  first_child_.assign(sentence.length + 1, -1);
+  next_sibling_.resize(sentence.length + 1);
   const auto link = [&](Word word) {
-    outline.nodes[word].head = static_cast<Word>(heads[word - 1]);
-    next_sibling[word] = std::exchange(first_child[heads[word - 1]], word);
+    store_.of(sentence).nodes[word].head = static_cast<Word>(heads[word - 1]);
+    next_sibling_[word] = std::exchange(first_child_[heads[word - 1]], word);
   };
-  for (Word word = length; word > 0; --word) {
+  for (Word word = sentence.length; word > 0; --word) {
     if (word > heads[word - 1]) link(word);
   }
-  for (Word word = 1; word <= length; ++word) {
+  for (Word word = 1; word <= sentence.length; ++word) {
     if (word < heads[word - 1]) link(word);
   }
 
-  Word* top_down = scratch.take<Word>(length + 1);
-  top_down[0] = 0;
-  for (Word i = 0, end = 1; i < end; ++i) {
-    for (Word c = first_child[top_down[i]]; c >= 0; c = next_sibling[c]) top_down[end++] = c;
+  top_down_.assign(1, 0);
+  waiting_.clear();
+  for (std::size_t i = 0; i < top_down_.size(); ++i) {
+    const Index known = std::ssize(top_down_);
+    for (Word child = first_child_[top_down_[i]]; child >= 0; child = next_sibling_[child])
+      top_down_.push_back(child);
+    waiting_.insert(waiting_.end(), top_down_.rbegin(), top_down_.rend() - known);
   }
-  for (Word i = length; i >= 0; --i) {
-    for (Word child = first_child[top_down[i]]; child >= 0; child = next_sibling[child]) {
-      describe_arc(outline, child, first_child, next_sibling);
-      outline.attach(top_down[i], child, decide(child));
-    }
-  }
+  return ask();
 }
 
-void Labeller::label_tree(Sentence sentence, const Index* heads, Index* labels) {
-  each_arc(sentence, heads,
-           [&](Word word) { return labels[word - 1] = best(choices(heads[word - 1])); });
+bool TreeLabeller::assign(Index label) {
+  Outline outline = store_.of(sentence_);
+  outline.attach(outline.nodes[word()].head, word(), label);
+  waiting_.pop_back();
+  return ask();
 }
 
-void Labeller::learn_tree(Sentence sentence, const Index* heads, const Index* labels,
-                          hashed::Perceptron& perceptron) {
-  each_arc(sentence, heads, [&](Word word) {
-    learn(choices(heads[word - 1]), labels[word - 1], perceptron);
-    return labels[word - 1];
-  });
+bool TreeLabeller::ask() {
+  if (waiting_.empty()) return false;
+  labeller_.ask(store_.of(sentence_), word(), first_child_.data(), next_sibling_.data());
+  return true;
 }
 
 }  // namespace arcwise::parsers

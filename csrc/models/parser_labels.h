@@ -18,43 +18,49 @@ struct LabelSet {
   Index row_width() const { return count + kLabelLanes; }
 };
 
+// One decision at a time: a question, which begins to fetch the weights, and then its answer.
 class Labeller {
  public:
   Labeller(hashed::Table table, LabelSet labels) : table_(table), labels_(labels) {}
 
   // From the children that the two words have so far. All but the commonest labels count as one.
-  Word guess(const Outline& outline, Word head, Word dependent);
-  void learn_guess(const Outline& outline, Word head, Word dependent, Index gold,
-                   hashed::Perceptron& perceptron);
+  void ask_guess(const Outline& outline, Word head, Word dependent);
+  // In a whole tree. The labels of the word's children, and of the siblings inside it, are known.
+  void ask(const Outline& outline, Word dependent, const Word* first_child,
+           const Word* next_sibling);
 
-  // heads and labels begin with word 1.
-  void label_tree(Sentence sentence, const Index* heads, Index* labels);
-  void learn_tree(Sentence sentence, const Index* heads, const Index* labels,
-                  hashed::Perceptron& perceptron);
+  Word answer() const { return best(-1); }
+  void learn(Index gold, hashed::Perceptron& perceptron) const;
 
  private:
-  struct Choices {
-    Index begin, end;
-  };
-
-  Choices choices(Index head) const {
-    return head == 0 ? Choices{labels_.first_below_root, labels_.count}
-                     : Choices{0, labels_.below_words};
-  }
-  Choices guesses() const { return {0, lesser<Index>(labels_.below_words, kGuesses)}; }
-
-  template <class Decide>
-  void each_arc(Sentence sentence, const Index* heads, const Decide& decide);
-  void describe_guess(const Outline& outline, Word head, Word dependent);
-  void describe_arc(const Outline& outline, Word dependent, const Word* first_child,
-                    const Word* next_sibling);
-  Word best(Choices choices, Index gold = -1);
-  void learn(Choices choices, Index gold, hashed::Perceptron& perceptron);
+  void choose_among(Index begin, Index end);
+  Word best(Index gold) const;
 
   const hashed::Table table_;
   const LabelSet labels_;
   hashed::Features<1> features_;
+  Index begin_ = 0, end_ = 0;
+};
+
+// Goes through a tree's arcs from the leaves up, and each word's children from the inside out.
+class TreeLabeller {
+ public:
+  TreeLabeller(hashed::Table table, LabelSet labels) : labeller_(table, labels) {}
+
+  // Both ask about the next word, and return whether there is one. `heads` begins with word 1.
+  bool start(Sentence sentence, const Index* heads);
+  bool assign(Index label);
+
+  Word word() const { return waiting_.back(); }
+  const Labeller& labeller() const { return labeller_; }
+
+ private:
+  bool ask();
+
+  Labeller labeller_;
+  Sentence sentence_{};
   OutlineStore store_;
+  std::vector<Word> first_child_, next_sibling_, top_down_, waiting_;
 };
 
 }  // namespace arcwise::parsers

@@ -143,6 +143,7 @@ void describe_configuration(const Outline& outline, const Focus& focus, Atom his
     add(order, history & 0xf);
     add(order, l->inflection, n->inflection, agreement(*l, *n));
   }
+  add.close();
 }
 
 }  // namespace arcwise::parsers

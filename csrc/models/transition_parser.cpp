@@ -1,4 +1,7 @@
 // The transition parser, and its two ways to learn.
+#include <utility>
+
+#include "models/parser_lanes.h"
 #include "models/transition_search.h"
 #include "transition/transition.h"
 
@@ -10,18 +13,94 @@ using hashed::kStep;
 constexpr int kGreedyMargin = 150 * kStep, kBeamMargin = 100 * kStep;
 constexpr int kPatience = 4;  // Moves without a worse violation before the search gives up.
 
+// One sentence in a greedy parse. A step answers the last question, and asks the next.
 template <class Rules>
-class TransitionDecoder final : public Decoder {
+class GreedyLane {
  public:
-  TransitionDecoder(const Model& model, Index width) : beam_(model, width) {}
+  explicit GreedyLane(const Model& model)
+      : table_(model.structure), labeller_(model.labelling, model.labels) {}
 
-  void find_heads(Sentence sentence, Index* heads) override {
-    first_.start(sentence);
-    beam_.start(first_);
-    while (beam_.advance()) {
+  bool start(Sentence sentence, Index* heads) {
+    heads_ = heads;
+    state_.start(sentence);
+    return ask_move();
+  }
+
+  bool step() {
+    if (!arc_) return make(best_move());
+    state_.apply(*std::exchange(arc_, std::nullopt), labeller_.answer());
+    return ask_move();
+  }
+
+ private:
+  bool ask_move() {
+    if (state_.is_final()) {
+      state_.write_heads(heads_);
+      return false;
     }
-    const Outline tree = beam_.state_of(beam_.best()).outline();
-    for (Word word = 1; word <= sentence.length; ++word) heads[word - 1] = tree.nodes[word].head;
+    forced_ = state_.forced_move();
+    if (!forced_) state_.describe(table_, features_);
+    return true;
+  }
+
+  Move best_move() {
+    if (forced_) return *forced_;
+    std::int32_t scores[kMoves];
+    features_.score<kMoves>(0, scores);
+    int best = -1;
+    for (int move = 0; move < kMoves; ++move) {
+      if (state_.permits(Move(move)) && (best < 0 || scores[move] > scores[best])) best = move;
+    }
+    return Move(best);
+  }
+
+  bool make(Move move) {
+    if (move < transition::left_arc) {
+      state_.apply(move, 0);
+      return ask_move();
+    }
+    state_.ask_label(move, labeller_);
+    arc_ = move;
+    return true;
+  }
+
+  const hashed::Table table_;
+  Labeller labeller_;
+  State<Rules> state_;
+  MoveFeatures features_;
+  std::optional<Move> forced_, arc_;
+  Index* heads_ = nullptr;
+};
+
+template <class Rules>
+class GreedyDecoder final : public Decoder {
+ public:
+  explicit GreedyDecoder(const Model& model) : lanes_{Lane(model), Lane(model), Lane(model)} {}
+
+  void find_heads(const Corpus& corpus, Index begin, Index end, Index* heads) override {
+    const auto start = [&](Lane& lane, Index item) {
+      return lane.start(corpus[item], heads + corpus.first_word(item));
+    };
+    interleave(lanes_, begin, end, start, [](Lane& lane, Index) { return lane.step(); });
+  }
+
+ private:
+  using Lane = GreedyLane<Rules>;
+  std::array<Lane, kLanes> lanes_;
+};
+
+template <class Rules>
+class BeamDecoder final : public Decoder {
+ public:
+  BeamDecoder(const Model& model, Index width) : beam_(model, width) {}
+
+  void find_heads(const Corpus& corpus, Index begin, Index end, Index* heads) override {
+    for (Index item = begin; item < end; ++item) {
+      first_.start(corpus[item]);
+      beam_.start(first_);
+      while (beam_.advance()) continue;
+      beam_.state_of(beam_.best()).write_heads(heads + corpus.first_word(item));
+    }
   }
 
  private:
@@ -62,13 +141,13 @@ class TransitionLearner final : public Learner {
   }
 
   void learn_guesses(Sentence sentence, const Index* labels) {
-    gold_.start(sentence);
+    gold_.start(sentence, std::ssize(moves_));
     for (const Move move : moves_) {
       Index label = 0;
       if (move >= transition::left_arc) {
-        const auto [head, dependent] = gold_.arc(move);
-        label = labels[dependent - 1];
-        labeller_.learn_guess(gold_.outline(), head, dependent, label, perceptrons_.labelling);
+        label = labels[gold_.arc(move).second - 1];
+        gold_.ask_label(move, labeller_);
+        labeller_.learn(label, perceptrons_.labelling);
       }
       gold_.apply(move, label);
     }
@@ -77,7 +156,7 @@ class TransitionLearner final : public Learner {
   // Local training: in each gold configuration, the gold move must win by a margin.
   Index learn_each_move(Sentence sentence) {
     Index loss = 0;
-    gold_.start(sentence);
+    gold_.start(sentence, std::ssize(moves_));
     for (const Move move : moves_) {
       gold_.describe(perceptrons_.structure.table(), features_);
       std::int32_t scores[kMoves];
@@ -102,7 +181,7 @@ class TransitionLearner final : public Learner {
   Index learn_whole_runs(Sentence sentence, const Index* heads) {
     Index loss = 0;
     const Guide guide{moves_, heads, kBeamMargin};
-    gold_.start(sentence);
+    gold_.start(sentence, std::ssize(moves_));
     for (Index time = 0; !gold_.is_final();) {
       beam_.start(gold_, time, &guide);
       Score worst = -1;
@@ -157,7 +236,8 @@ class TransitionLearner final : public Learner {
 
 std::unique_ptr<Decoder> make_decoder(const TransitionOptions& options, const Model& model) {
   return with_rules(options.system, [&]<class Rules>(Rules) -> std::unique_ptr<Decoder> {
-    return std::make_unique<TransitionDecoder<Rules>>(model, options.beam);
+    if (options.beam == 1) return std::make_unique<GreedyDecoder<Rules>>(model);
+    return std::make_unique<BeamDecoder<Rules>>(model, options.beam);
   });
 }
 

@@ -1,4 +1,4 @@
-// Beam search over the moves of a transition system. A beam of one is the greedy parser.
+// Beam search over the moves of a transition system.
 #pragma once
 
 #include <optional>
@@ -16,7 +16,9 @@ using Score = std::int64_t;
 template <class Rules>
 class State {
  public:
-  void start(Sentence sentence) {
+  // Swaps end some way past `gold_moves`: a poor model could otherwise swap every pair of words.
+  void start(Sentence sentence, Index gold_moves = 0) {
+    moves_left_ = gold_moves + 16 * sentence.length;
     sentence_ = sentence;
     words_.resize(sentence.length + 1);
     store_.clear(sentence.length);
@@ -31,7 +33,10 @@ class State {
 
   Outline outline() { return store_.of(sentence_); }
   bool is_final() const { return Rules::is_final(configuration_); }
-  bool permits(Move move) { return Rules::permits(configuration_, outline(), move); }
+  bool permits(Move move) {
+    if (!kIsEager<Rules> && move == transition::reduce_or_swap && moves_left_ < 0) return false;
+    return Rules::permits(configuration_, outline(), move);
+  }
 
   std::optional<Move> forced_move() {
     unsigned permitted = 0;
@@ -47,16 +52,27 @@ class State {
                                         : std::pair(focus.left, focus.right);
   }
 
+  void ask_label(Move move, Labeller& labeller) {
+    const auto [head, dependent] = arc(move);
+    labeller.ask_guess(outline(), head, dependent);
+  }
+
   Word guess_label(Move move, Labeller& labeller) {
     if (move < transition::left_arc) return 0;
-    const auto [head, dependent] = arc(move);
-    return labeller.guess(outline(), head, dependent);
+    ask_label(move, labeller);
+    return labeller.answer();
+  }
+
+  void write_heads(Index* heads) {
+    for (Word word = 1; word <= sentence_.length; ++word)
+      heads[word - 1] = outline().nodes[word].head;
   }
 
   void apply(Move move, Index label) {
     Outline arcs = outline();
     Rules::apply(configuration_, arcs, move, label);
     history_ = history_ << 2 | move;
+    --moves_left_;
   }
 
   void describe(hashed::Table table, MoveFeatures& features) {
@@ -74,6 +90,7 @@ class State {
   OutlineStore store_;
   transition::Configuration configuration_{words_.data(), 0};
   Atom history_ = 0;
+  Index moves_left_ = 0;
 };
 
 // In training: the right moves and heads, and the start that each wrong move is given.
@@ -115,9 +132,6 @@ class Beam {
     free_.clear();
     for (Index i = std::ssize(states_) - 1; i > 0; --i) free_.push_back(i);
     states_[0].copy(state);
-    // A poor model could otherwise swap every pair of words.
-    swaps_until_ = guide ? std::ssize(guide->moves) : 0;
-    swaps_until_ += kMostMovesPerWord * states_[0].outline().sentence.length;
     beam_ = {{0, 0, -1, guide != nullptr}};
     competing_ = 1;
   }
@@ -139,7 +153,6 @@ class Beam {
   const std::vector<Step>& steps() const { return steps_; }
 
  private:
-  static constexpr Index kMostMovesPerWord = 16;
   static constexpr int kStay = kMoves;  // What a finished hypothesis does.
 
   struct Candidate {
@@ -196,8 +209,6 @@ class Beam {
       features_[i].template score<kMoves>(0, scores);
       for (int move = 0; move < kMoves; ++move) {
         if (!state.permits(Move(move))) continue;
-        if (!kIsEager<Rules> && move == transition::reduce_or_swap && time_ > swaps_until_)
-          continue;
         const bool is_gold = parent.is_gold && guide_->moves[time_] == move;
         const Score start = guide_ && !is_gold ? handicap(parent, Move(move)) : 0;
         consider({parent.score + scores[move] + start, i, move, is_gold});
@@ -250,7 +261,7 @@ class Beam {
   std::vector<Candidate> candidates_;
   std::vector<Step> steps_;
   const Guide* guide_ = nullptr;
-  Index time_ = 0, swaps_until_ = 0, competing_ = 0;
+  Index time_ = 0, competing_ = 0;
 };
 
 }  // namespace arcwise::parsers

@@ -78,10 +78,11 @@ class InputTags:
         return tuple(column in self.surprises for column in _OPTIONAL)
 
     def fault(self, sentence: Sentence) -> Fault | None:
-        if fault := missing_upos(sentence):
-            return fault
+        if "_" in sentence.upos:
+            return missing_upos(sentence)
         for column, surprises in self.surprises.items():
-            if getattr(sentence, column)[:1] == ["_"] and _is_lacking(sentence, column, surprises):
+            values = getattr(sentence, column)
+            if values and values[0] == "_" and _is_lacking(sentence, column, surprises):
                 name = _OPTIONAL[column]
                 return 0, f"the sentence has no {name}, which this parser reads; {_ADVICE}"
         return None
