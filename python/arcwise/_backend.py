@@ -30,7 +30,7 @@ def kernels_for(*arrays: object) -> Any:
 def seed_for(kernels: Any, seed: int | None) -> int | None:
     """A seed of 63 bits. With tensors, None is left for PyTorch's generator to fill."""
     if seed is None:
-        follows_torch = kernels is sys.modules.get("arcwise._torch")
+        follows_torch = kernels.__name__ == "arcwise._torch"
         return None if follows_torch else int.from_bytes(os.urandom(8), "little") >> 1
     if not isinstance(seed, int) and not hasattr(seed, "__index__"):
         raise TypeError(f"seed is {seed!r}; expected an integer or None")
