@@ -1,6 +1,6 @@
 """The feature-based parsers against UDPipe 1, on UD English EWT with the treebank's tags.
 
-UDPipe takes over an hour on all of EWT, so both sides train on every Nth sentence for the race of
+UDPipe takes minutes an iteration on EWT, so both sides train on every Nth sentence for the race of
 training times: N is ARCWISE_EVERY, by default 80. ARCWISE_UDPIPE_MODEL may name a UDPipe model to
 race in parsing; by default it is the one from that sample, against our parser for all of EWT.
 """

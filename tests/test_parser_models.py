@@ -27,7 +27,7 @@ from parsing import (
 )
 
 import arcwise
-from arcwise import models
+from arcwise import _core, models
 from arcwise.cli import main
 from arcwise.formats import FormatError, read_conllu
 from arcwise.models import model_file
@@ -75,10 +75,15 @@ def test_every_search_has_a_kept_model():
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_the_seed_decides_the_model(variant, isa):
-    expected = pickle.dumps(trained(variant))
+def test_the_seed_decides_the_model_on_every_instruction_set(variant):
+    expected, before = pickle.dumps(trained(variant)), _core.get_isa()
     arcwise.set_num_threads(3)
-    assert pickle.dumps(new(variant).fit(TRAIN)) == expected
+    try:
+        for isa in _core.supported_isas():
+            _core.set_isa(isa)
+            assert pickle.dumps(new(variant).fit(TRAIN)) == expected
+    finally:
+        _core.set_isa(before)
 
 
 @both_kinds
