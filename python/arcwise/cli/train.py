@@ -18,6 +18,8 @@ _KINDS = {
     "tagger": ("train_tagger", "tagger"),
     "transition-parser": ("train_parsers", "transition_parser"),
     "graph-parser": ("train_parsers", "graph_parser"),
+    "neural-transition-parser": ("train_neural", "neural_transition_parser"),
+    "biaffine-parser": ("train_neural", "biaffine_parser"),
 }
 
 threads_option = click.option(

@@ -17,6 +17,8 @@ KINDS = {
     "tagger": ("tagger", "Tagger"),
     "transition-parser": ("transition_parser", "TransitionParser"),
     "graph-parser": ("graph_parser", "GraphParser"),
+    "neural-transition-parser": ("neural_transition_parser", "NeuralTransitionParser"),
+    "biaffine-parser": ("biaffine_parser", "BiaffineParser"),
 }
 
 _Model = TypeVar("_Model", bound="Model")

@@ -1,0 +1,61 @@
+"""The biaffine dependency parser."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from arcwise.formats import Sentence
+from arcwise.models.graph_parser import DECODERS
+from arcwise.models.model_file import State
+from arcwise.models.neural.biaffine_network import BiaffineNetwork
+from arcwise.models.neural.encoder import Encoder
+from arcwise.models.neural.parser import NeuralParser
+from arcwise.models.neural.treebank import Inventory, no_partial_tree
+from arcwise.models.parser import one_of
+from arcwise.models.parser_inputs import Fault
+
+LOSSES = ("softmax", "tree-crf")
+
+
+class BiaffineParser(NeuralParser):
+    """Scores every arc, finds the best tree with one root, labels it, and tags UPOS.
+
+    `loss` is a softmax over each word's heads, or `"tree-crf"` over whole trees. With either, a
+    HEAD, DEPREL or UPOS of `_` in training counts as unknown. `decoder="mst"` allows crossing
+    arcs, and `"eisner"` does not. The other options are those of `NeuralParser`.
+    """
+
+    kind = "biaffine-parser"
+    predict_options = ("confidence",)
+    _own_options = ("loss", "decoder")
+    _non_projective_option = "--decoder mst"
+
+    def __init__(self, *, loss: str = "softmax", decoder: str = "mst", **options: Any) -> None:
+        super().__init__(**options)
+        self.loss = one_of("loss", loss, LOSSES)
+        self.decoder = one_of("decoder", decoder, DECODERS)
+
+    def _make_network(
+        self, encoder: Encoder, inventory: Inventory, sizes: State | None, dropout: float
+    ) -> BiaffineNetwork:
+        return BiaffineNetwork(
+            encoder, inventory, sizes, dropout, self.loss, self._needs_projective_trees
+        )
+
+    def _tree_fault(self, sentence: Sentence) -> Fault | None:
+        return no_partial_tree(sentence)
+
+    @property
+    def _needs_projective_trees(self) -> bool:
+        return self.decoder == "eisner"
+
+    def _search_options(self, **given: Any) -> dict[str, Any]:
+        return given | {"projective": one_of("decoder", self.decoder, DECODERS) == "eisner"}
+
+    def predict(
+        self, sentences: Iterable[Sentence | Sequence[str]], *, confidence: bool = False
+    ) -> list[Sentence]:
+        """Each sentence, or list of words, as a new `Sentence` with `upos`, `heads` and `deprels`.
+
+        `confidence` adds each arc's marginal probability to `misc`, as `ArcConfidence`.
+        """
+        return self._predict(sentences, confidence=confidence)

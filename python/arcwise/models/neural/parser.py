@@ -1,0 +1,315 @@
+"""What the two neural parsers share."""
+
+import hashlib
+import os
+import sys
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, TypeVar
+
+import torch
+
+from arcwise import tree
+from arcwise.formats import FilePath, Format, FormatError, Sentence
+from arcwise.models.base import Model, NotFittedError
+from arcwise.models.corpus import batches, input_format, read_sentences
+from arcwise.models.model_file import State
+from arcwise.models.neural import lstm_encoder, processes, weights
+from arcwise.models.neural.batching import by_tokens
+from arcwise.models.neural.devices import find_device, seeded
+from arcwise.models.neural.encoder import Encoder
+from arcwise.models.neural.loop import Recipe, Run, Task, train
+from arcwise.models.neural.parser_network import ParserNetwork
+from arcwise.models.neural.treebank import Inventory, projective
+from arcwise.models.parser import Treebank, _as_sentence, _Check, _checked, _scores
+from arcwise.models.parser_inputs import Fault, InputTags, missing_upos
+from arcwise.models.tagger.trainers import integer, real
+from arcwise.models.training import Epoch
+
+_Parser = TypeVar("_Parser", bound="NeuralParser")
+
+MAX_WORDS = tree.MAX_CUBIC_WORDS
+_WORDS_TO_SORT = 32_768
+_PREDICT_TOKENS = {"cpu": 2048}
+_CONFIDENCE = "ArcConfidence"
+_OPTIONS = (
+    *("encoder", "use_input_tags", "hidden", "layers", "dropout", "epochs", "batch_tokens"),
+    *("learning_rate", "encoder_learning_rate", "seed"),
+)
+
+
+def _too_long(sentence: Sentence) -> Fault | None:
+    if len(sentence) <= MAX_WORDS:
+        return None
+    return 0, f"the sentence has {len(sentence)} words; the limit is {MAX_WORDS}"
+
+
+def _read_treebank(name: str, source: Treebank, encoding: str, *checks: _Check) -> list[Sentence]:
+    path = None
+    if isinstance(source, str | os.PathLike):
+        path = source
+        is_conllx = input_format(path, None, encoding) == "conllx"
+        source = read_sentences(path, "conllx" if is_conllx else "conllu", encoding)
+    sentences = list(source)
+    if not all(isinstance(sentence, Sentence) for sentence in sentences):
+        raise TypeError(f"{name} must be a file's path, or sentences of arcwise.formats.Sentence")
+    if not sentences:
+        raise FormatError(path, None, "no sentences") if path else ValueError(f"{name} is empty")
+    return list(_checked(sentences, path, _too_long, *checks))
+
+
+def _with_confidence(misc: str, chance: float) -> str:
+    kept = [x for x in misc.split("|") if x != "_" and not x.startswith(f"{_CONFIDENCE}=")]
+    return "|".join([*kept, f"{_CONFIDENCE}={chance:.4f}"])
+
+
+def _parse(network: ParserNetwork, sentences: list[Sentence], **options: Any) -> list[Sentence]:
+    parsed = [replace(sentence) for sentence in sentences]
+    filled = [sentence for sentence in parsed if sentence.forms]
+    sizes = network.encoder.tokens([sentence.forms for sentence in filled])
+    tokens = _PREDICT_TOKENS.get(next(network.parameters()).device.type, 16_384)
+    for indices in by_tokens(sizes, tokens):
+        batch = [filled[i] for i in indices]
+        with torch.no_grad():
+            found = network.parse(*network.encode(batch), **options)
+        heads, labels, upos, chances = ([] if part is None else part.tolist() for part in found)
+        for row, s in enumerate(batch):
+            s.heads = heads[row][: len(s)]
+            s.deprels = [network.labels[label] for label in labels[row][: len(s)]]
+            if upos:
+                s.upos = [network.inventory.upos[tag] for tag in upos[row][: len(s)]]
+            if chances:
+                s.misc = list(map(_with_confidence, s.misc, chances[row]))
+    return parsed
+
+
+def _make_encoder(settings: State, dropout: float) -> Encoder:
+    if settings.setting("type", str) == "bilstm":
+        return lstm_encoder.LstmEncoder(settings, dropout)
+    from arcwise.models.neural.pretrained_encoder import PretrainedEncoder
+
+    return PretrainedEncoder(settings, dropout)
+
+
+class NeuralParser(Model):
+    """`encoder` is the name or folder of a Hugging Face model, or None for a BiLSTM.
+
+    `hidden` is the BiLSTM's width in each direction. `layers` is its depth, or how many of a
+    pretrained encoder's lowest layers to keep. Options left as None suit the encoder and the data.
+    After `fit`, `history` has each epoch's loss and dev scores, and `lifted_trees` is how many
+    non-projective training trees a projective parser learned with their crossing arcs lifted.
+    """
+
+    _own_options: ClassVar[tuple[str, ...]]
+    _non_projective_option: ClassVar[str]
+
+    def __init__(
+        self,
+        *,
+        encoder: FilePath | None = None,
+        use_input_tags: bool = False,
+        hidden: int | None = None,
+        layers: int | None = None,
+        dropout: float | None = None,
+        epochs: int | None = None,
+        batch_tokens: int | None = None,
+        learning_rate: float | None = None,
+        encoder_learning_rate: float | None = None,
+        seed: int = 0,
+    ) -> None:
+        if encoder is not None and hidden is not None:
+            raise ValueError("hidden is the width of the BiLSTM; a pretrained encoder has its own")
+
+        def given(check: Any, name: str, value: Any, least: float, most: float) -> Any:
+            return None if value is None else check(name, value, least, most)
+
+        self.encoder = None if encoder is None else os.fspath(encoder)
+        self.use_input_tags = bool(use_input_tags)
+        self.hidden: int | None = given(integer, "hidden", hidden, 1, 4096)
+        self.layers: int | None = given(integer, "layers", layers, 1, 256 if encoder else 16)
+        self.dropout: float | None = given(real, "dropout", dropout, 0, 1)
+        self.epochs: int | None = given(integer, "epochs", epochs, 1, 10_000)
+        self.batch_tokens: int | None = given(integer, "batch_tokens", batch_tokens, 1, 2**20)
+        self.learning_rate: float | None = given(real, "learning_rate", learning_rate, 1e-9, 1)
+        self.encoder_learning_rate: float | None = given(
+            real, "encoder_learning_rate", encoder_learning_rate, 0, 1
+        )
+        self.seed = integer("seed", seed, 0)
+        self.history: list[Epoch] = []
+        self.lifted_trees = 0
+        self._network: ParserNetwork | None = None
+        self._inputs: InputTags | None = None
+
+    @abstractmethod
+    def _make_network(
+        self, encoder: Encoder, inventory: Inventory, sizes: State | None, dropout: float
+    ) -> ParserNetwork: ...
+
+    @abstractmethod
+    def _tree_fault(self, sentence: Sentence) -> Fault | None:
+        """Why the parser cannot learn from this sentence."""
+
+    @property
+    @abstractmethod
+    def _needs_projective_trees(self) -> bool: ...
+
+    @abstractmethod
+    def _search_options(self, **given: Any) -> dict[str, Any]:
+        """What the network's `parse` takes, given some of `predict_options`."""
+
+    @property
+    def network(self) -> ParserNetwork:
+        """The trained PyTorch module."""
+        if self._network is None:
+            raise NotFittedError
+        return self._network
+
+    @property
+    def labels(self) -> list[str]:
+        """The relations that the parser can give."""
+        return list(self.network.labels)
+
+    def to(self: _Parser, device: str) -> _Parser:
+        """Predicts on `device` from now on. A model is loaded on the CPU."""
+        self.network.to(find_device(str(device)))
+        return self
+
+    def _options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in (*_OPTIONS, *self._own_options)}
+
+    def _new_network(self, sentences: list[Sentence], inputs: InputTags | None) -> ParserNetwork:
+        inventory = Inventory.of(sentences, ["upos", *inputs.surprises] if inputs else [])
+        dropout = (0.1 if self.encoder else 0.25) if self.dropout is None else self.dropout
+        encoder: Encoder
+        if self.encoder is None:
+            words = [sentence.forms for sentence in sentences]
+            settings = lstm_encoder.learn_settings(words, self.hidden or 160, self.layers or 3)
+            encoder = lstm_encoder.LstmEncoder(settings, dropout)
+        else:
+            from arcwise.models.neural.pretrained_encoder import PretrainedEncoder, fetch
+
+            settings, model = fetch(self.encoder, self.layers)
+            encoder = PretrainedEncoder(settings, dropout, model)
+        return self._make_network(encoder, inventory, None, dropout)
+
+    def _recipe(self, tokens: int) -> Recipe:
+        """A small treebank gets small batches, or it would have too few steps."""
+        most, rate, epochs = (400, 2e-3, 10) if self.encoder else (800, 4e-3, 50)
+        rate = self.learning_rate or rate
+        prefix, encoder_rate = ("encoder.model.", 1.5e-4) if self.encoder else ("encoder.", rate)
+        if self.encoder_learning_rate is not None:
+            encoder_rate = self.encoder_learning_rate
+        batch_tokens = self.batch_tokens or min(max(tokens // 60, 100), most)
+        return Recipe(self.epochs or epochs, batch_tokens, rate, self.seed, {prefix: encoder_rate})
+
+    def fit(
+        self: _Parser,
+        train: Treebank,
+        dev: Treebank | None = None,
+        *,
+        encoding: str = "utf-8",
+        progress: bool = False,
+        device: str = "cpu",
+        precision: str = "auto",
+        max_minutes: float | None = None,
+        patience: int = 10,
+        checkpoint: FilePath | None = None,
+    ) -> _Parser:
+        """Learns from a CoNLL-U file or from sentences. With `dev`, keeps the epoch of best LAS.
+
+        It then stops after `patience` epochs that are no better. The file `checkpoint` is kept up
+        to date, and the same call goes on from it after an interruption.
+        """
+        run = Run(str(device), precision, max_minutes, patience, checkpoint, progress)
+        checks: list[_Check] = [missing_upos] if self.use_input_tags else []
+        sentences = _read_treebank("train", train, encoding, self._tree_fault, *checks)
+        inputs = InputTags.learn(sentences)[0] if self.use_input_tags else None
+        checks = [self._tree_fault, inputs.fault] if inputs else [self._tree_fault]
+        gold = [] if dev is None else _read_treebank("dev", dev, encoding, *checks)
+        if gold and all(max(sentence.heads) < 0 for sentence in gold):
+            raise ValueError("no word of the dev data has a HEAD")
+        self._fit(sentences, gold, inputs, run)
+        return self
+
+    def _fit(
+        self, given: list[Sentence], gold: list[Sentence], inputs: InputTags | None, run: Run
+    ) -> None:
+        sentences = list(map(projective, given)) if self._needs_projective_trees else given
+        lifted = sum(old is not new for old, new in zip(given, sentences, strict=True))
+        if lifted and run.progress and processes.rank() == 0:
+            print(
+                f"{self.kind}: {lifted} of {len(sentences)} training trees are not projective, and "
+                f"are learned with their crossing arcs lifted; {self._non_projective_option} "
+                f"learns them as they are",
+                file=sys.stderr,
+            )
+        with seeded(self.seed):
+            network = self._new_network(sentences, inputs)
+        sizes = network.encoder.tokens([sentence.forms for sentence in sentences])
+        identity = hashlib.sha256(ascii((self._options(), len(gold))).encode())
+        for s in (*sentences, *gold):
+            columns = s.forms, s.lemmas, s.upos, s.xpos, s.feats, s.heads, s.deprels
+            identity.update(ascii(columns).encode())
+
+        def evaluate() -> dict[str, float]:
+            return _scores(gold, _parse(network, gold, **self._search_options()))
+
+        task = Task(
+            self.kind, network, sentences, sizes, identity.hexdigest(), evaluate if gold else None
+        )
+        self.history = train(task, self._recipe(sum(sizes)), run)
+        self._network, self._inputs, self.lifted_trees = network, inputs, lifted
+
+    def _predict(
+        self, sentences: Iterable[Sentence | Sequence[str]], **options: Any
+    ) -> list[Sentence]:
+        parsed = self._parse_all(map(_as_sentence, sentences), None, options)
+        return [sentence for batch in parsed for sentence in batch]
+
+    def _parse_all(
+        self, sentences: Iterable[Sentence], path: FilePath | None, options: dict[str, Any]
+    ) -> Iterator[list[Sentence]]:
+        network, options = self.network, self._search_options(**options)
+        checks = [_too_long, self._inputs.fault] if self._inputs else [_too_long]
+        for batch in batches(_checked(sentences, path, *checks), _WORDS_TO_SORT):
+            yield _parse(network, batch, **options)
+
+    def _annotate(
+        self, source: FilePath, format: Format | None, encoding: str, **options: Any
+    ) -> Iterator[str]:
+        sentences = read_sentences(source, input_format(source, format, encoding), encoding)
+        for batch in self._parse_all(sentences, source, options):
+            yield "".join([sentence.to_conllu() for sentence in batch])
+
+    def to_state(self) -> State:
+        network, options = self.network, self._options()
+        options["use_input_tags"] = self._inputs is not None
+        if self.encoder and os.path.isabs(self.encoder):  # The path may name its owner.
+            options["encoder"] = os.path.basename(os.path.normpath(self.encoder))
+        history = [[epoch.loss, list(epoch.scores.items())] for epoch in self.history]
+        state = State({"options": options, "lifted_trees": self.lifted_trees, "history": history})
+        state.add_part("encoder", network.encoder.settings)
+        state.add_part("inventory", network.inventory.to_state())
+        state.add_part("sizes", network.sizes)
+        state.add_part("weights", weights.to_state(network))
+        if self._inputs:
+            state.add_part("inputs", self._inputs.to_state())
+        return state
+
+    @classmethod
+    def from_state(cls: type[_Parser], state: State) -> _Parser:
+        parser = cls(**state.setting("options", dict))
+        parser.lifted_trees = state.setting("lifted_trees", int)
+        epochs = enumerate(state.setting("history", list), 1)
+        parser.history = [Epoch(n, float(loss), dict(scores)) for n, (loss, scores) in epochs]
+        if parser.use_input_tags:
+            parser._inputs = InputTags.from_state(state.part("inputs"))
+        inventory, encoder = Inventory.from_state(state.part("inventory")), state.part("encoder")
+        parser._network = weights.restored(
+            lambda: parser._make_network(
+                _make_encoder(encoder, 0), inventory, state.part("sizes"), 0
+            ),
+            state.part("weights"),
+        )
+        return parser

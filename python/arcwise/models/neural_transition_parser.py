@@ -1,0 +1,61 @@
+"""The neural transition-based dependency parser."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, cast
+
+from arcwise._core import parsers as core
+from arcwise.formats import Sentence
+from arcwise.models.model_file import State
+from arcwise.models.neural.encoder import Encoder
+from arcwise.models.neural.parser import NeuralParser
+from arcwise.models.neural.transition_network import TransitionNetwork
+from arcwise.models.neural.treebank import Inventory
+from arcwise.models.parser import _no_tree, one_of
+from arcwise.models.parser_inputs import Fault
+from arcwise.models.tagger.trainers import integer
+from arcwise.models.transition_parser import SYSTEMS
+from arcwise.transition import System
+
+
+class NeuralTransitionParser(NeuralParser):
+    """Builds a tree move by move, from the encoded words around the stack and buffer.
+
+    Only `system="swap"` makes crossing arcs. It learns each of the oracle's moves alone, so `beam`
+    may be changed after training; 1 is greedy. The other options are those of `NeuralParser`.
+    """
+
+    kind = "neural-transition-parser"
+    predict_options = ("beam",)
+    _own_options = ("system", "beam")
+    _non_projective_option = "--system swap"
+
+    def __init__(self, *, system: str = "arc-standard", beam: int = 1, **options: Any) -> None:
+        super().__init__(**options)
+        self.system = one_of("system", system, SYSTEMS)
+        self.beam = integer("beam", beam, 1, core.MAX_BEAM)
+
+    def _make_network(
+        self, encoder: Encoder, inventory: Inventory, sizes: State | None, dropout: float
+    ) -> TransitionNetwork:
+        return TransitionNetwork(encoder, inventory, sizes, dropout, cast(System, self.system))
+
+    def _tree_fault(self, sentence: Sentence) -> Fault | None:
+        if fault := _no_tree(sentence):
+            return fault
+        if 0 < sentence.deprels.count("_") < len(sentence):
+            cause = "DEPREL is _; only the biaffine parser learns from partly annotated trees"
+            return sentence.deprels.index("_"), cause
+        return None
+
+    @property
+    def _needs_projective_trees(self) -> bool:
+        return self.system != "swap"
+
+    def _search_options(self, **given: Any) -> dict[str, Any]:
+        return {"beam": integer("beam", given.get("beam", self.beam), 1, core.MAX_BEAM)}
+
+    def predict(
+        self, sentences: Iterable[Sentence | Sequence[str]], *, beam: int | None = None
+    ) -> list[Sentence]:
+        """Each sentence, or list of words, as a new `Sentence` with `heads` and `deprels`."""
+        return self._predict(sentences, beam=self.beam if beam is None else beam)
