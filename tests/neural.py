@@ -11,7 +11,7 @@ from arcwise.models import BiaffineParser, NeuralTransitionParser
 from arcwise.models.neural.devices import seeded
 from arcwise.models.neural.loop import Recipe, Run, Task, train
 
-SMALL = {"hidden": 24, "layers": 1, "dropout": 0.1, "learning_rate": 0.01, "batch_tokens": 150}
+SMALL = {"hidden": 48, "layers": 1, "dropout": 0.1, "learning_rate": 0.01, "batch_tokens": 150}
 VARIANTS = {
     "softmax-mst": (BiaffineParser, {}),
     "crf-eisner": (BiaffineParser, {"loss": "tree-crf", "decoder": "eisner"}),

@@ -24,7 +24,7 @@ from arcwise.models.neural.batching import by_tokens
 
 pytestmark = pytest.mark.usefixtures("one_torch_thread")
 
-SMALL = "--hidden 24 --layers 1 --learning-rate 0.01 --batch-tokens 150 --threads 1"
+SMALL = "--hidden 48 --layers 1 --learning-rate 0.01 --batch-tokens 150 --threads 1"
 ARCWISE = "from arcwise.cli import main; main()"
 
 

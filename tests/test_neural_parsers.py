@@ -128,7 +128,7 @@ def test_a_wide_beam_finds_the_most_probable_run(variant):
     """Against enumeration, with two labels and scores that lead a greedy search astray."""
     tiny = [Sentence(["a", "b"], upos=["X", "X"], heads=[0, 1], deprels=["root", "dep"])]
     network = new(variant, epochs=1).fit(tiny).network.requires_grad_(False)
-    table = torch.randn(8, 5, 7, 48, generator=torch.Generator().manual_seed(0))
+    table = torch.randn(8, 5, 7, 96, generator=torch.Generator().manual_seed(0))
     lengths = torch.tensor([3, 3, 2, 3, 1, 3, 3, 3])
 
     def runs(item, states):

@@ -21,7 +21,9 @@ _COUNT = click.IntRange(1)
 _RUN_OPTIONS = ("encoding", "progress", "device", "precision", "max_minutes", "patience")
 
 
-def _option(name: str, type: Any, metavar: str | None, help: str, default: Any = None) -> _Decorator:
+def _option(
+    name: str, type: Any, metavar: str | None, help: str, default: Any = None
+) -> _Decorator:
     return click.option(
         name, type=type, metavar=metavar, help=help, default=default, show_default=True
     )

@@ -6,10 +6,14 @@ from arcwise.models.base import KINDS, Model, NotFittedError, class_of, load
 from arcwise.models.model_file import ModelFileError
 
 if TYPE_CHECKING:
+    from arcwise.models.biaffine_parser import BiaffineParser as BiaffineParser
+    from arcwise.models.neural_transition_parser import (
+        NeuralTransitionParser as NeuralTransitionParser,
+    )
     from arcwise.models.tagger import Tagger as Tagger
 
 __all__ = ["Model", "ModelFileError", "NotFittedError", "load"]
-__all__ += [name for _, name in KINDS.values()]
+__all__ += ["GraphParser", "Tagger", "TransitionParser"]  # `import *` must not need PyTorch.
 
 
 def __getattr__(name: str) -> type[Model]:
