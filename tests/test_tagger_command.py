@@ -74,6 +74,7 @@ def test_plain_text_confidences_and_n_best():
     assert train(TRAIN, "--quiet").output == ""
     expected = "1\tShe\t_\tPRON\t_\t_\t_\t_\t_\t_\n2\topens\t_\tVERB\t_\t_\t_\t_\t_\t_\n\n"
     assert predict("She opens\r\n") == predict(expected) == expected
+    assert predict("She opens\n" * 30) == expected * 30
     assert predict("") == ""
     ranked = predict("She opens\n", "--n-best", 2, "--confidence")
     [[first, second]] = models.load("model").n_best([["She", "opens"]], 2)
@@ -93,6 +94,12 @@ def test_tag_columns_with_a_column_of_input():
     assert predict(untagged) == CHUNKS
     assert predict("Run !\n") == predict("Run\n!\n\n") == "Run\tB-VP\n!\tO\n\n"
     assert "\tTag=B-VP\n" in predict("1\tRun\t_\tVERB\t_\t_\t0\troot\t_\t_\n\n")
+
+
+def test_the_output_has_the_inputs_encoding():
+    train("café N\nnoir A\n\n")
+    columns = "café N\nnoir A\n\n".encode("latin-1")
+    assert run("predict", "model", "-", "--encoding=latin-1", input=columns).stdout_bytes == columns
 
 
 def test_tags_in_a_middle_column():

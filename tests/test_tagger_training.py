@@ -194,7 +194,7 @@ def test_bad_options_are_refused_at_once(options, message):
         ([[]], [[]], "no tagged words"),
         ([["a"]], [[3]], "a tag is 3"),
         ([["a", None]], [["x", "y"]], "word 1 of sentence 0 is None"),
-        ([[("a", "N"), "b"]], [["x", "y"]], "features read 2 columns"),
+        ([[("a", "N"), "b"]], [["x", "y"]], "from 1 to 2 columns"),
         ([[{"a": 1}, "b"]], [["x", "y"]], "expected a dict or a list"),
         ([[{"a": float("inf")}]], [["x"]], "expected a number"),
         ([["a"] * 4097], [list(map(str, range(4097)))], "the limit is 4096"),

@@ -67,10 +67,10 @@ class Model(ABC):
         encoding: str = "utf-8",
         **options: Any,
     ) -> None:
-        """Annotates a file in constant memory. `encoding` is the source's; the target is UTF-8."""
+        """Annotates a file in constant memory. The target has the source's encoding."""
         if unknown := options.keys() - self.predict_options:
             raise ValueError(f"a {self.kind} has no option {min(unknown).replace('_', '-')}")
-        with open_output(target) as file:
+        with open_output(target, encoding=encoding) as file:
             for text in self._annotate(source, format, encoding, **options):
                 file.write(text)
                 file.flush()

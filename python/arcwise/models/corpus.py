@@ -14,6 +14,7 @@ from arcwise.formats import (
     read_conllx,
     read_lines,
 )
+from arcwise.formats.columns import SPAN_TAG
 from arcwise.formats.files import peek_lines
 
 _Sentence = TypeVar("_Sentence", bound=Sized)
@@ -39,6 +40,14 @@ def has_one_item_a_line(path: FilePath, encoding: str, split: Callable[[str], Si
     return "2" not in outline and "11" in outline and "10" in outline
 
 
+def _may_be_even_sentences(path: FilePath, encoding: str) -> bool:
+    """Lines of one width are sentences if no blank line, tab or span tag says otherwise."""
+    lines = peek_lines(path, 200, encoding=encoding)
+    if len(lines) < 20 or not all(" " in line.strip() and "\t" not in line for line in lines[:-2]):
+        return False
+    return not all(SPAN_TAG.fullmatch(line.split()[-1]) for line in lines[:-2])
+
+
 def input_format(path: FilePath, format: Format | None, encoding: str) -> Format:
     """The format that was asked for, or else `conllu`, `conllx`, `columns` or `text`."""
     known: tuple[Format, ...] = ("conllu", "conllx", "columns", "text")
@@ -49,6 +58,8 @@ def input_format(path: FilePath, format: Format | None, encoding: str) -> Format
     found = detect_format(path, encoding=encoding)
     if found == "text" and has_one_item_a_line(path, encoding, str.split):
         return "columns"
+    if found == "columns" and _may_be_even_sentences(path, encoding):
+        return "text"
     return found if found in known else "text"
 
 

@@ -17,6 +17,7 @@ from arcwise.formats import (
     read_columns,
     read_lines,
 )
+from arcwise.formats.files import peek_lines
 from arcwise.models.corpus import (
     batches,
     has_one_item_a_line,
@@ -64,6 +65,8 @@ class Annotator:
             if format == "columns":
                 return self._columns(path, self._read_columns(path, encoding))
             return self._records(self._read_records(path, format, encoding))
+        if format is None and self._ends_in_tags(path, encoding):
+            format = "columns"
         format = input_format(path, format, encoding)
         if format == "columns":
             return self._columns(path, self._read_columns(path, encoding))
@@ -73,6 +76,14 @@ class Annotator:
             return self._treebank(path, read_sentences(path, format, encoding))
         plain = read_text(path, encoding)
         return self._columns(path, (TaggedSentence(s.forms, line=s.line) for s in plain))
+
+    def _ends_in_tags(self, path: FilePath, encoding: str) -> bool:
+        """The model's own tags tell short columns from short sentences."""
+        rows = [row for line in peek_lines(path, 200, encoding=encoding) if (row := line.split())]
+        ends = {row[-1] for row in rows}
+        has_words = any(end[0].isalpha() for end in ends)  # Punctuation is often its own tag.
+        is_even = len(set(map(len, rows))) == 1 and 1 < len(rows[0]) < 8
+        return is_even and has_words and ends <= set(self.trained.labels.names)
 
     def _lack(self, found: str) -> str:
         hint = "" if self.options.templates else "; train with --words-only to tag bare words"

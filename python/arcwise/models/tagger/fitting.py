@@ -5,7 +5,10 @@ import os
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
+
+import numpy as np
 
 from arcwise._core import tagger as core
 from arcwise.formats import Format, read_lines
@@ -120,13 +123,23 @@ def _as_tags(options: Options, data: Data, scheme: str) -> tuple[list[Any], list
     return sentences, tags
 
 
+def _width(sentences: list[Any]) -> int:
+    words = chain.from_iterable(sentences)
+    widths = {len(w) if isinstance(w, list | tuple | np.ndarray) else 1 for w in words}
+    if len(widths) > 1:
+        raise ValueError(
+            f"words have from {min(widths)} to {max(widths)} columns; expected the same number "
+            "for all, or for features of your own a dict or a set"
+        )
+    return widths.pop()
+
+
 def _features(options: Options, sentences: list[Any], tags: int) -> Features | None:
     word = next(word for sentence in sentences for word in sentence)
     if not (templates := options.own_templates()):
         if isinstance(word, Mapping | set | frozenset):
             return None
-        is_row = hasattr(word, "__len__") and not isinstance(word, str) and not options.words_only
-        columns = len(word) if is_row else 1
+        columns = 1 if options.words_only else _width(sentences)
         text = default_templates(columns=columns, characters=options.characters, tags=tags)
         templates = parse_templates(text)
     return Features(templates, current_alphabet())
