@@ -75,6 +75,8 @@ def test_plain_text_confidences_and_n_best():
     expected = "1\tShe\t_\tPRON\t_\t_\t_\t_\t_\t_\n2\topens\t_\tVERB\t_\t_\t_\t_\t_\t_\n\n"
     assert predict("She opens\r\n") == predict(expected) == expected
     assert predict("She opens\n" * 30) == expected * 30
+    assert predict("She\xa0opens\n") == predict("She\u3000opens\n") == expected
+    assert predict("100\xa0000 eggs\n").startswith("1\t100\xa0000\t")
     assert predict("") == ""
     ranked = predict("She opens\n", "--n-best", 2, "--confidence")
     [[first, second]] = models.load("model").n_best([["She", "opens"]], 2)

@@ -69,8 +69,10 @@ def read_text(path: FilePath, encoding: str = "utf-8") -> Iterator[Sentence]:
         if line.count("\t") >= 7 and line[0].isdigit():
             cause = "this looks like CoNLL-U, not a sentence; say so with --format conllu"
             raise FormatError(path, number, cause)
+        if len(tokens := _TOKEN.findall(line)) == 1:
+            tokens = line.split()  # No-break or ideographic spaces are all that this line has.
         if line.strip():
-            yield Sentence(_TOKEN.findall(line), line=number)
+            yield Sentence(tokens, line=number)
 
 
 def read_sentences(path: FilePath, format: Format, encoding: str = "utf-8") -> Iterator[Sentence]:
