@@ -32,12 +32,27 @@ def test_quickstart_on_real_scores(data):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_in_the_docs(page):
+def test_the_examples_in_the_docs(page, monkeypatch):
+    monkeypatch.chdir(ROOT)
     text = page.read_text("utf-8").replace("```", "")
     examples = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
     result = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(examples)
     assert result.attempted > 0
     assert result.failed == 0
+
+
+def test_the_commands_in_the_readme(tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    lines = (ROOT / "README.md").read_text("utf-8").splitlines()
+    for command in (
+        line.split()[1:]
+        for line in lines
+        if line.startswith("arcwise ") and "/" in line and "[" not in line
+    ):
+        program = [sys.executable, "-c", "from arcwise.cli import main; main()"]
+        output = subprocess.check_output([*program, *command], cwd=tmp_path, text=True)
+    assert "LAS" in output
+    assert (tmp_path / "report.html").exists()
 
 
 def test_the_transformers_example_learns(tmp_path):
