@@ -3,9 +3,11 @@
 import copy
 import io
 import pickle
+import re
 import signal
 import subprocess
 import sys
+import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
@@ -117,6 +119,7 @@ FORGERIES = {
     "more labels": lambda s: s.settings["labels"].append("extra"),
     "no labels": lambda s: s.settings.update(labels=[]),
     "label with a tab": lambda s: s.settings["labels"].__setitem__(0, "a\tb"),
+    "label not in UTF-8": lambda s: s.settings["labels"].__setitem__(0, "\ud800"),
     "too many below words": lambda s: s.settings.update(below_words=500),
     "none below words": lambda s: s.settings.update(below_words=0),
     "none below the root": lambda s: s.settings.update(first_below_root=len(s.settings["labels"])),
@@ -125,6 +128,7 @@ FORGERIES = {
     "system": lambda s: s.settings["options"].update(system=7),
     "unknown option": lambda s: s.settings["options"].update(colour=7),
     "wrong inputs": lambda s: s.settings["options"].update(use_input_tags=True),
+    "wrong tagger": lambda s: s.settings["inputs"]["tagger"]["options"].update(characters=True),
     "missing class": lambda s: s.settings["inputs"]["classes"].popitem(),
     "short class": lambda s: s.settings["inputs"]["classes"]["0"].pop(),
 }
@@ -196,6 +200,24 @@ def test_only_head_and_deprel_change(variant, use_input_tags, tmp_path):
     assert is_tree(found.heads)
     expected = text.format(*map("{}\t{}".format, found.heads, found.deprels))
     assert (tmp_path / "out.conllu").read_text() == expected
+
+
+@both_inputs
+def test_decomposed_accents_change_no_tree_and_are_kept(use_input_tags, tmp_path):
+    composed, decomposed, out = tmp_path / "nfc.conllu", tmp_path / "nfd.conllu", tmp_path / "out"
+    accents = str.maketrans("aeo", "åéö")
+    text = re.sub(
+        r"(?m)^\d+\t\S+\t\S+", lambda m: m[0].translate(accents), TRAIN_FILE.read_text("utf-8")
+    )
+    composed.write_text(text, "utf-8")
+    decomposed.write_text(unicodedata.normalize("NFD", text), "utf-8")
+    parser = new("standard-greedy", use_input_tags=use_input_tags, epochs=1)
+    parser.fit(list(read_conllu(composed))[:15])
+    expected = parser.predict(read_conllu(composed))
+    assert trees(parser.predict(read_conllu(decomposed))) == trees(expected)
+    parser.predict_file(decomposed, out)
+    written = "".join(sentence.to_conllu() for sentence in expected)
+    assert out.read_text("utf-8") == unicodedata.normalize("NFD", written)
 
 
 def outcome(call):

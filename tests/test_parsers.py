@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from parsing import (
     BOTH_KINDS,
@@ -164,6 +165,13 @@ def test_a_column_that_few_words_have_is_not_required():
     assert parser.predict([replace(numbers, feats=[])])[0].heads == [0, 1, 1]
 
 
+def test_a_run_of_words_that_often_have_no_features_passes():
+    """As in Chinese, where half of the particles have a feature, and none in a list of places."""
+    mixed = Sentence(["de", "cun"], upos=["PART"] * 2, feats=["Case=Gen", "_"], heads=[0, 1])
+    parser = new("mst", epochs=1).fit([mixed] * 40)
+    assert is_tree(parser.predict([Sentence(["cun"] * 20, upos=["PART"] * 20)])[0].heads)
+
+
 @pytest.mark.parametrize("column", ["xpos", "lemmas", "feats"])
 def test_a_column_that_training_lacked_is_not_read(column):
     def without(sentences):
@@ -215,6 +223,24 @@ def test_many_labels(rng):
 def test_training_needs_trees(heads, cause):
     with pytest.raises(ValueError, match=f"sentence 2, .*{cause}"):
         GraphParser().fit([TRAIN[0], Sentence(["a", "b"], heads=heads)])
+
+
+@pytest.mark.parametrize("column", ["deprels", "upos", "xpos", "feats"])
+@pytest.mark.parametrize("value", ["", "a\tb", "a\n", 3, None])
+def test_training_refuses_a_name_that_a_saved_model_could_not_hold(column, value):
+    with pytest.raises(ValueError, match=f"sentence 2, word 2: {column} has"):
+        GraphParser().fit([TRAIN[0], Sentence(["a", "b"], heads=[2, 0], **{column: ["x", value]})])
+
+
+@pytest.mark.parametrize("use_input_tags", [True, False])
+def test_columns_may_be_tuples_and_heads_an_array(use_input_tags):
+    lists = TRAIN[:10]
+    others = [
+        replace(s, forms=tuple(s.forms), upos=tuple(s.upos), heads=np.array(s.heads)) for s in lists
+    ]
+    a, b = (new("mst", use_input_tags=use_input_tags).fit(s, s) for s in (lists, others))
+    assert a.history == b.history
+    assert trees(a.predict(lists)) == trees(b.predict(others))
 
 
 def test_a_fault_in_a_file_names_its_line(tmp_path):

@@ -1,5 +1,7 @@
 #include <pybind11/stl.h>
 
+#include <algorithm>
+
 #include "bindings/argument.h"
 #include "bindings/pulse.h"
 #include "models/conllu_blocks.h"
@@ -11,13 +13,14 @@ namespace {
 using namespace parsers;
 using hashed::Weight;
 
-// Copies the text with the GIL, so that it can be hashed without.
+// Copies the text in NFC with the GIL, so that it can be hashed without.
 class Texts {
  public:
   // Each sentence is a tuple of five lists: forms, lemmas, UPOS, XPOS and features.
   explicit Texts(const py::list& sentences) {
     for (const py::handle sentence : sentences) {
-      const auto columns = sentence.cast<std::array<py::list, 5>>();
+      std::array<py::list, 5> columns;
+      std::ranges::copy(sentence.cast<std::array<py::object, 5>>(), columns.begin());
       const Index length = std::ssize(columns[0]);
       for (const py::list& column : columns) {
         if (std::ssize(column) != length)
@@ -51,6 +54,8 @@ class Texts {
       throw py::type_error(
           join("a word or tag is ", std::string(py::repr(text)), "; expected a str"));
     }
+    py::object composed;
+    if (!PyUnicode_IS_ASCII(text.ptr())) text = composed = normalize_(nfc_, text);
     Py_ssize_t size;
     const char* bytes = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
     if (!bytes) throw py::error_already_set();
@@ -58,6 +63,8 @@ class Texts {
     ends_.push_back(bytes_.size());
   }
 
+  const py::object normalize_ = py::module_::import("unicodedata").attr("normalize");
+  const py::str nfc_{"NFC"};
   std::string bytes_;
   std::vector<std::size_t> ends_ = {0};
   std::vector<Index> lengths_;

@@ -1,7 +1,9 @@
 """What the transition parser and the graph parser share."""
 
 import os
+import re
 import sys
+import unicodedata
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -29,6 +31,7 @@ _Indices: TypeAlias = npt.NDArray[np.int64]
 _Parser = TypeVar("_Parser", bound="Parser")
 
 _BATCH_CHARACTERS = 400_000
+_FIELD = re.compile(r"[^\t\r\n\ud800-\udfff]+")
 
 
 def _default_bits(words: int) -> int:
@@ -52,7 +55,7 @@ class _Labels:
 
     @classmethod
     def of(cls, sentences: Sequence[Sentence]) -> "_Labels":
-        tops = {s.deprels[s.heads.index(0)] for s in sentences}
+        tops = {s.deprels[list(s.heads).index(0)] for s in sentences}
         rest = Counter(x for s in sentences for x, h in zip(s.deprels, s.heads, strict=True) if h)
         names = sorted(rest.keys() | tops, key=lambda x: (x in tops, -rest[x], x))
         if len(names) > core.MAX_LABELS:
@@ -117,7 +120,20 @@ def _no_tree(sentence: Sentence) -> Fault | None:
     for word, head in enumerate(sentence.heads):
         if not -1 <= head <= len(sentence):
             return word, f"HEAD is {head}; expected 0 to {len(sentence)}"
-    return tree_fault(sentence.heads) if sentence.heads else (0, "the sentence has no words")
+    return tree_fault(sentence.heads) if len(sentence) else (0, "the sentence has no words")
+
+
+def _is_field(value: object) -> bool:
+    return isinstance(value, str) and bool(_FIELD.fullmatch(value))
+
+
+def _bad_name(sentence: Sentence) -> Fault | None:
+    """The model keeps these columns' values, so its file must be able to hold them."""
+    for column in "upos", "xpos", "feats", "deprels":
+        for word, value in enumerate(getattr(sentence, column)):
+            if not _is_field(value):
+                return word, f"{column} has {value!r}; expected _ or a str with no tab or line end"
+    return None
 
 
 def _read_treebank(name: str, source: Treebank, encoding: str, *checks: _Check) -> list[Sentence]:
@@ -126,6 +142,8 @@ def _read_treebank(name: str, source: Treebank, encoding: str, *checks: _Check) 
         path = source
         is_conllx = input_format(path, None, encoding) == "conllx"
         source = read_sentences(path, "conllx" if is_conllx else "conllu", encoding)
+    else:
+        checks = (_bad_name, *checks)
     sentences = list(source)
     if not all(isinstance(sentence, Sentence) for sentence in sentences):
         raise TypeError(f"{name} must be a file's path, or sentences of arcwise.formats.Sentence")
@@ -281,10 +299,13 @@ class Parser(Model):
         """Works on the text itself. The reader sees only the sentences that may be at fault."""
         trained, search = self._require_trained(), self._search()
         for batch in _block_batches(path, encoding):
-            blocks = core.Blocks([text for _, text in batch])
+            texts = [text for _, text in batch]
+            blocks = core.Blocks(texts)
             doubtful = (read_block(path, *batch[i]) for i in blocks.doubtful(trained.inputs.reads))
             list(_checked(doubtful, path, _too_long, trained.inputs.fault))
-            found = trained.parse(search, trained.inputs.corpus_of_blocks(blocks))
+            composed = [unicodedata.normalize("NFC", text) for text in texts]
+            read = blocks if composed == texts else core.Blocks(composed)
+            found = trained.parse(search, trained.inputs.corpus_of_blocks(read))
             yield blocks.splice(*found, trained.labels.names)
 
     def to_state(self) -> State:
@@ -310,8 +331,8 @@ class Parser(Model):
     def from_state(cls: type[_Parser], state: State) -> _Parser:
         parser = cls(**state.setting("options", dict))
         names = state.strings("labels")
-        if not all(name and set(name).isdisjoint("\t\r\n") for name in names):
-            raise ValueError("a label is empty, or has a tab or a line end")
+        if not all(map(_is_field, names)):
+            raise ValueError("a label is empty, or has a tab, a line end or a surrogate")
         parser.lifted_trees = state.setting("lifted_trees", int)
         epochs = enumerate(state.setting("history", list), 1)
         parser.history = [Epoch(n, float(loss), dict(scores)) for n, (loss, scores) in epochs]
@@ -324,9 +345,8 @@ class Parser(Model):
             state.array("structure", np.int16).copy(),
             state.array("labelling", np.int16).copy(),
         )
-        parser._trained.parse(
-            parser._search(), core.Corpus([])
-        )  # Checks the tables against the labels.
+        # Checks the tables against the labels.
+        parser._trained.parse(parser._search(), core.Corpus([]))
         return parser
 
 

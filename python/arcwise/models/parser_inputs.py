@@ -50,9 +50,11 @@ def _surprises(sentences: Sequence[Sentence], column: str) -> dict[str, float]:
         return {}
     # Where some sentences rightly have none, one or two slips of annotation must not count.
     most = 0.4 * _IMPLAUSIBLE if without else math.inf
+    # A tag that is often blank is no evidence: such words come in runs, as in a list of places.
     found = {
         upos: round(min(math.log((words[upos] + 1) / (blanks[upos] + 1)), most), 2)
         for upos in words
+        if 5 * blanks[upos] <= words[upos]
     }
     return {} if any(_is_lacking(sentence, column, found) for sentence in without) else found
 
@@ -197,6 +199,8 @@ class OwnTags:
             Tagger.from_state(state.part("tagger")),
             State(state.setting("classes", dict)),
         )
+        if tagger.options.characters:
+            raise ValueError("the parser's tagger does not tag words")
         found = {tag: classes.strings(tag) for tag in tagger.tags}
         if any(len(names) != 3 for names in found.values()):
             raise ValueError("a word class does not have three parts")
