@@ -35,6 +35,7 @@ from arcwise.formats import FormatError, read_conllu
 from arcwise.models import model_file
 
 KEPT = Path(__file__).parent / "kept_parsers"
+KEPT_MODELS = sorted([*KEPT.glob("v?-transition-*.model"), *KEPT.glob("v?-graph-*.model")])
 both_kinds = pytest.mark.parametrize("variant", BOTH_KINDS)
 both_inputs = pytest.mark.parametrize("use_input_tags", [True, False])
 
@@ -58,7 +59,7 @@ def test_a_parser_pickles_before_training():
     assert vars(pickle.loads(pickle.dumps(new("swap-beam")))) == vars(new("swap-beam"))
 
 
-@pytest.mark.parametrize("path", sorted(KEPT.glob("*.model")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", KEPT_MODELS, ids=lambda path: path.stem)
 def test_a_model_of_format_1_parses_as_it_did(path):
     """Fails if a feature or a hash changes. Keep these files, and raise the format's version."""
     parsed = models.load(path).predict(read_conllu(KEPT / "input.conllu"))
@@ -67,7 +68,7 @@ def test_a_model_of_format_1_parses_as_it_did(path):
 
 
 def test_every_search_has_a_kept_model():
-    kept = [vars(models.load(path)) for path in KEPT.glob("*.model")]
+    kept = [vars(models.load(path)) for path in KEPT_MODELS]
     assert {p.get("system") or p["decoder"] for p in kept} >= {
         "arc-standard",
         "arc-eager",
