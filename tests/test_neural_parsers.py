@@ -3,6 +3,7 @@
 import json
 import pickle
 import shutil
+import sys
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -94,10 +95,8 @@ def test_confidence_is_higher_for_right_arcs(variant):
     assert trained(variant).predict([["Go"]], confidence=True)[0].misc == ["ArcConfidence=1.0000"]
 
 
-@pytest.mark.parametrize(
-    "options", [{}, {"loss": "tree-crf"}, {"loss": "tree-crf", "decoder": "eisner"}], ids=str
-)
-def test_it_learns_from_partial_trees(options, rng):
+@pytest.mark.parametrize("variant", ["softmax-mst", "crf-eisner"])
+def test_it_learns_from_partial_trees(variant, rng):
     def hide(values, blank):
         return [blank if rng.random() < 0.4 else value for value in values]
 
@@ -105,9 +104,20 @@ def test_it_learns_from_partial_trees(options, rng):
         replace(s, heads=hide(s.heads, -1), deprels=hide(s.deprels, "_"), upos=hide(s.upos, "_"))
         for s in TRAIN
     ]
-    parser = new("softmax-mst", **options).fit([*partial, Sentence(["no", "heads"])], partial[:5])
+    parser = new(variant).fit([*partial, Sentence(["no", "heads"])], partial[:5])
     assert las(parser, DEV) > 0.55
     assert "_" not in parser.labels + parser.network.inventory.upos
+
+
+def test_a_partial_tree_costs_what_its_completions_do_together():
+    network = new("softmax-mst", loss="tree-crf", epochs=2).fit(TRAIN[:5]).network
+
+    def loss(heads):
+        return network([Sentence(["the", "dog", "ran"], heads=heads)]).item()
+
+    together = np.logaddexp(-loss([2, 3, 0]), -loss([3, 3, 0]))
+    assert loss([-1, 3, 0]) == pytest.approx(-together, abs=1e-4)
+    assert loss([-1, -1, -1]) == pytest.approx(0, abs=1e-4)
 
 
 def test_lifting_moves_words_to_their_ancestors(rng):
@@ -244,6 +254,28 @@ def test_the_commands_change_only_the_predicted_columns(kind, changed, tmp_path)
     for old, parsed in zip(read_conllu(KEPT / "input.conllu"), read_conllu(output), strict=True):
         assert is_tree(parsed.heads)
         assert parsed == replace(old, **{name: getattr(parsed, name) for name in changed})
+
+
+@pytest.mark.parametrize(
+    ("name", "option", "expected"),
+    [
+        ("biaffine", "--confidence --device cpu --threads 1", "ArcConfidence=0."),
+        ("biaffine", "--beam 2", "has no option beam"),
+        ("biaffine", "--device cuda:99", "finds no cuda:99"),
+        ("neural-transition", "--beam 3", "\troot\t"),
+        ("graph-mst", "--device cuda", "runs on the CPU only"),
+    ],
+)
+def test_the_options_of_predict(name, option, expected):
+    files = [str(KEPT / f"v1-{name}.model"), str(DEV_FILE)]
+    assert expected in CliRunner().invoke(main, ["predict", *files, *option.split()]).output
+
+
+def test_without_transformers_the_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    monkeypatch.delitem(sys.modules, "arcwise.models.neural.pretrained_encoder")
+    with pytest.raises(ModuleNotFoundError, match=r"arcwise\[transformers\]"):
+        BiaffineParser(encoder="any").fit(TRAIN)
 
 
 def test_without_pytorch_the_extra_is_named(tmp_path):

@@ -23,7 +23,18 @@ from arcwise.formats import Format
 )
 @options.encoding
 @threads_option
-@click.option("--confidence", is_flag=True, help="Tagger: add the probability of each tag.")
+@click.option("--device", metavar="NAME", help="Neural models: cpu, cuda, cuda:N or mps.")
+@click.option(
+    "--confidence",
+    is_flag=True,
+    help="Tagger, biaffine parser: add the probability of each tag or arc.",
+)
+@click.option(
+    "--beam",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Neural transition parser: the width of the search.  [default: the model's]",
+)
 @click.option(
     "--n-best",
     type=click.IntRange(1, 1000),
@@ -37,6 +48,7 @@ def command(
     format: Format | None,
     encoding: str,
     threads: int | None,
+    device: str | None,
     **own: Any,
 ) -> None:
     """Annotate INPUT ("-" for standard input) with MODEL.
@@ -50,5 +62,13 @@ def command(
     loaded = models.load(model)
     if os.path.isfile(output) and os.path.samefile(model, output):
         raise ValueError(f"{output} is the model; the output would replace it")
+    if hasattr(loaded, "to"):
+        loaded.to(device or "cpu")
+        if threads:
+            from arcwise.models.neural.devices import set_threads
+
+            set_threads(threads)
+    elif device not in (None, "cpu"):
+        raise ValueError(f"a {loaded.kind} runs on the CPU only")
     given = {name: value for name, value in own.items() if value}
     loaded.predict_file(source, output, format=format, encoding=encoding, **given)

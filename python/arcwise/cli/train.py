@@ -26,7 +26,7 @@ threads_option = click.option(
     "--threads",
     type=click.IntRange(1, MAX_THREADS),
     metavar="N",
-    help="Results do not depend on it.  [default: one for each CPU]",
+    help="Only neural models' results depend on it.  [default: one for each CPU]",
 )
 
 

@@ -7,7 +7,6 @@ from typing import Any, TypeAlias
 
 import click
 
-import arcwise
 from arcwise._core import parsers as core
 from arcwise.cli import options
 from arcwise.cli.train import trains
@@ -47,8 +46,8 @@ def trains_network(fit: Callable[..., Model]) -> Callable[..., None]:
         from arcwise.models.neural.devices import set_threads
         from arcwise.models.neural.processes import rank
 
-        if click.get_current_context().params["threads"]:
-            set_threads(arcwise.get_num_threads())
+        if threads := click.get_current_context().params["threads"]:
+            set_threads(threads)
         model = fit(**given)
         if rank():
             raise click.exceptions.Exit  # The first process saves.
@@ -79,11 +78,14 @@ def trains_network(fit: Callable[..., Model]) -> Callable[..., None]:
 
     @functools.wraps(fit_and_save)
     def run(checkpoint: str | None, **given: Any) -> None:
-        path = Path(checkpoint or f"{given['output']}.checkpoint")
-        if path.resolve() == Path(given["output"]).resolve():
+        output = Path(given["output"])
+        if checkpoint and Path(checkpoint).resolve() == output.resolve():
             raise ValueError("the checkpoint and the model need a file each")
-        fit_and_save(checkpoint=path, **given)
-        path.unlink(missing_ok=True)
+        if not checkpoint and (output.is_file() or not output.exists()):  # Not for /dev/null.
+            checkpoint = f"{output}.checkpoint"
+        fit_and_save(checkpoint=checkpoint, **given)
+        if checkpoint:
+            Path(checkpoint).unlink(missing_ok=True)
 
     return run
 

@@ -10,7 +10,6 @@ from typing import Any, ClassVar, TypeVar
 
 import torch
 
-from arcwise import tree
 from arcwise.formats import FilePath, Format, FormatError, Sentence
 from arcwise.models.base import Model, NotFittedError
 from arcwise.models.corpus import batches, input_format, read_sentences
@@ -22,27 +21,20 @@ from arcwise.models.neural.encoder import Encoder
 from arcwise.models.neural.loop import Recipe, Run, Task, train
 from arcwise.models.neural.parser_network import ParserNetwork
 from arcwise.models.neural.treebank import Inventory, projective
-from arcwise.models.parser import Treebank, _as_sentence, _Check, _checked, _scores
+from arcwise.models.parser import Treebank, _as_sentence, _Check, _checked, _scores, _too_long
 from arcwise.models.parser_inputs import Fault, InputTags, missing_upos
+from arcwise.models.tagger.annotate import _noted
 from arcwise.models.tagger.trainers import integer, real
 from arcwise.models.training import Epoch
 
 _Parser = TypeVar("_Parser", bound="NeuralParser")
 
-MAX_WORDS = tree.MAX_CUBIC_WORDS
 _WORDS_TO_SORT = 32_768
-_PREDICT_TOKENS = {"cpu": 2048}
-_CONFIDENCE = "ArcConfidence"
+_CPU_TOKENS, _GPU_TOKENS = 2048, 16_384
 _OPTIONS = (
     *("encoder", "use_input_tags", "hidden", "layers", "dropout", "epochs", "batch_tokens"),
     *("learning_rate", "encoder_learning_rate", "seed"),
 )
-
-
-def _too_long(sentence: Sentence) -> Fault | None:
-    if len(sentence) <= MAX_WORDS:
-        return None
-    return 0, f"the sentence has {len(sentence)} words; the limit is {MAX_WORDS}"
 
 
 def _read_treebank(name: str, source: Treebank, encoding: str, *checks: _Check) -> list[Sentence]:
@@ -59,16 +51,11 @@ def _read_treebank(name: str, source: Treebank, encoding: str, *checks: _Check) 
     return list(_checked(sentences, path, _too_long, *checks))
 
 
-def _with_confidence(misc: str, chance: float) -> str:
-    kept = [x for x in misc.split("|") if x != "_" and not x.startswith(f"{_CONFIDENCE}=")]
-    return "|".join([*kept, f"{_CONFIDENCE}={chance:.4f}"])
-
-
 def _parse(network: ParserNetwork, sentences: list[Sentence], **options: Any) -> list[Sentence]:
     parsed = [replace(sentence) for sentence in sentences]
     filled = [sentence for sentence in parsed if sentence.forms]
     sizes = network.encoder.tokens([sentence.forms for sentence in filled])
-    tokens = _PREDICT_TOKENS.get(next(network.parameters()).device.type, 16_384)
+    tokens = _CPU_TOKENS if next(network.parameters()).is_cpu else _GPU_TOKENS
     for indices in by_tokens(sizes, tokens):
         batch = [filled[i] for i in indices]
         with torch.no_grad():
@@ -80,7 +67,8 @@ def _parse(network: ParserNetwork, sentences: list[Sentence], **options: Any) ->
             if upos:
                 s.upos = [network.inventory.upos[tag] for tag in upos[row][: len(s)]]
             if chances:
-                s.misc = list(map(_with_confidence, s.misc, chances[row]))
+                shown = [f"{chance:.4f}" for chance in chances[row][: len(s)]]
+                s.misc = _noted(s.misc, "ArcConfidence", shown)
     return parsed
 
 
