@@ -155,3 +155,14 @@ def test_the_same_objective_on_real_chunks(data):
     X = [[{"word": word, "tag": tag} for word, tag, _ in sentence.rows] for sentence in read]
     logs = [kind().fit(X, [s.tags for s in read]).training_log_ for kind in (CRF, peer.CRF)]
     assert logs[0].last_iteration["loss"] == pytest.approx(logs[1].last_iteration["loss"], rel=1e-4)
+
+
+def test_item_sequences_are_read_as_their_features():
+    pycrfsuite = pytest.importorskip("pycrfsuite")
+    words, tags = [{"w": "a", "n": 2.0}, {"w": "b"}], ["x", "y"]
+    packed = pycrfsuite.ItemSequence(words)
+    crf = CRF().fit([packed], [tags], [packed], [tags])
+    assert crf.state_features_ == pytest.approx(CRF().fit([words], [tags]).state_features_)
+    assert crf.predict_single(packed) == crf.predict([packed])[0].tolist() == tags
+    assert crf.predict_marginals_single(packed)[0]["x"] > 0.5
+    assert crf.score([packed], [tags]) == 1

@@ -12,6 +12,7 @@ from tagger_reference import SAMPLE
 
 from arcwise import formats, models
 from arcwise.cli import main
+from arcwise.models.tagger.templates import parse_templates
 
 TRAIN, DEV = SAMPLE / "train.conllu", SAMPLE / "dev.conllu"
 CHUNKS = "He PRP B-NP\nsees VBZ B-VP\n# # B-NP\n5 CD I-NP\n\nRun VB B-VP\n! . O\n\n"
@@ -98,6 +99,69 @@ def test_tag_columns_with_a_column_of_input():
     assert "\tTag=B-VP\n" in predict("1\tRun\t_\tVERB\t_\t_\t0\troot\t_\t_\n\n")
 
 
+@pytest.mark.parametrize(
+    ("source", "options", "columns"),
+    [
+        ("1 Ann B-PER B-PER me\n2 ran O O me\n\n", ["--column", 4], {0}),
+        ("1 Ann B-PER O#B-PER me\n2 ran O O#O me\n\n", ["--column", 4], {0}),
+        ("Ann PER B-PER\nran O O\nhome O O\n\n", [], {0}),
+        ("Ann NNP PROPN\nran VBD VERB\n\n", [], {0}),
+        ("Ann NNP B-NP B-PER\nran VBD B-VP O\n\n", [], {0, 1}),
+    ],
+)
+def test_default_features_read_no_column_that_gives_the_tags_away(source, options, columns):
+    train(source, "--dev", "train.txt", *options)
+    assert parse_templates(models.load("model").templates).columns == columns
+
+
+@pytest.mark.parametrize("times", [1, 4])
+def test_a_column_of_input_must_be_what_it_was_in_training(tmp_path, times):
+    (tmp_path / "data").write_text(CHUNKS * times)
+    train(tmp_path / "data")
+    wrong = ["He _ _\nsees _ _\n", "He O\nsees O\n", "He B-NP\nsees I-LST\n"]
+    if times > 1:
+        wrong += ["He PRON\nsees VERB\n", "dogs bark\ncats sleep\n"]
+    for text in wrong:
+        assert "unlike those that it had" in predict(text, "--format=columns", fails=True)
+    assert predict("He PRP\nsees NEW\n", "--format=columns").startswith("He PRP B-NP\n")
+    (tmp_path / "dev").write_text("He B-NP\n")
+    assert "dev: it has 1 of the 2 columns" in train(CHUNKS, "--dev", "dev", fails=True).stderr
+
+
+def test_a_column_that_names_the_document_may_be_new():
+    train("Ann doc1 B-PER\nran doc1 O\n\n")
+    assert predict("Ann doc2 O\nran doc2 O\n\n") == "Ann doc2 B-PER\nran doc2 O\n\n"
+
+
+def test_spans_of_another_kind_are_not_written_over():
+    train(NAMES, name="names.iob2")
+    assert predict("Ann NNP B-NP\nran VBD B-VP\n\n") == "Ann NNP B-NP B-PER\nran VBD B-VP O\n\n"
+    assert predict("Ann NNP O\nran VBD B-PER\n\n") == "Ann NNP B-PER\nran VBD O\n\n"
+
+
+def test_one_token_a_line_as_people_save_it():
+    train(NAMES, name="names.iob2")
+    words, tagged = "Ann\nLee\nran\n\n", "Ann\tB-PER\nLee\tI-PER\nran\tO\n\n"
+    assert predict(words.strip()) == tagged
+    for preamble in "# text = Ann Lee ran\n", "-DOCSTART- -X- O\n\n":
+        assert predict(preamble + words) == preamble + tagged
+    assert predict(words * 4 + "New York\n").startswith(tagged * 4 + "New York\t")
+
+
+def test_templates_that_read_only_the_numbering_are_refused(tmp_path):
+    (tmp_path / "own").write_text("U:%x[0,0]")
+    assert "the tokens are %x[0,1]" in train(NAMES, "--templates", "own", fails=True).stderr
+
+
+def test_the_model_is_saved_before_its_features_are_shown(tmp_path, monkeypatch):
+    def closed_pipe(*_):
+        raise OSError("the reader has gone")
+
+    monkeypatch.setattr(models.Tagger, "heaviest_features", closed_pipe)
+    assert "the reader has gone" in train(CHUNKS, "--show-features", 5, fails=True).stderr
+    assert (tmp_path / "model").exists()
+
+
 def test_the_output_has_the_inputs_encoding():
     train("café N\nnoir A\n\n")
     columns = "café N\nnoir A\n\n".encode("latin-1")
@@ -140,6 +204,10 @@ def test_characters():
     columns = "昨日\tO\nゴジ\tB-T\nラ\tI-T\nを\tO\n\n"
     train(columns, "--characters")
     assert predict(columns) == columns
+    [chances] = models.load("model").confidences(["昨日ゴジラを"])
+    least = [min(p for _, p in chances[a:b]) for a, b in [(0, 2), (2, 4), (4, 5), (5, 6)]]
+    assert predict(columns, "--confidence").split()[2::3] == [f"{p:.4f}" for p in least]
+    assert predict("昨日 ゴジラ\n" * 30).count('{"text": "昨日 ゴジラ"') == 30
     failed = train('{"text": "a", "spans": [[0, 2, "T"]]}\n', "--characters", fails=True)
     assert "train.txt:1: " in failed.stderr
 

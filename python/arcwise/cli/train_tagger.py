@@ -21,6 +21,12 @@ def _name_or_number(_context: click.Context, _option: click.Parameter, column: s
     return number - (number > 0)
 
 
+def _show_features(model: Tagger, count: int) -> None:
+    for weight, attribute, tag, previous in model.heaviest_features(count):
+        before = f"{previous} " if previous else ""
+        options.print_text(f"{weight:+.3f}\t{before}{tag}\t{attribute}")
+
+
 @click.command("tagger")
 @trains
 @click.option(
@@ -78,8 +84,7 @@ def tagger(
     """
     model = Tagger(templates=None if templates is None else Path(templates), **settings)
     model.fit(train, dev=dev, format=format, encoding=encoding, progress=progress)
-    for weight, attribute, tag, previous in (
-        model.heaviest_features(show_features) if show_features > 0 else ()
-    ):
-        click.echo(f"{weight:+.3f}\t{f'{previous} ' if previous else ''}{tag}\t{attribute}")
+    if show_features > 0:
+        # After the model is saved, so that a pipe into `head` cannot cost it.
+        click.get_current_context().call_on_close(lambda: _show_features(model, show_features))
     return model

@@ -120,8 +120,8 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         if (X_dev is None) != (y_dev is None):
             raise ValueError("pass both X_dev and y_dev, or neither")
         name, settings = self._settings()
-        sentences, tags = paired(X, y)
-        held_out, answers = ([], []) if X_dev is None else paired(X_dev, y_dev)
+        sentences, tags = paired(_unpacked(X), y)
+        held_out, answers = ([], []) if X_dev is None else paired(_unpacked(X_dev), y_dev)
         labels = Labels(tuple(distinct(tags)))
         problem = core.Problem(
             extract(core.Extractor(), sentences, held_out),
@@ -172,16 +172,16 @@ class CRF(BaseEstimator):  # type: ignore[misc]
         return self._trained
 
     def predict(self, X: Iterable[Any]) -> npt.NDArray[np.object_]:
-        return np.array(self._model().tag(X), dtype=object)
+        return np.array(self._model().tag(_unpacked(X)), dtype=object)
 
     def predict_single(self, xseq: Iterable[Any]) -> list[str]:
-        return self._model().tag([xseq])[0]
+        return self._model().tag(_unpacked([xseq]))[0]
 
     def _marginals(self, X: Iterable[Any]) -> list[list[dict[str, float]]]:
         names = self._model().labels.names
         return [
             [dict(zip(names, row, strict=True)) for row in found.marginals.tolist()]
-            for found in self._model().infer(X, 0, True)
+            for found in self._model().infer(_unpacked(X), 0, True)
         ]
 
     def predict_marginals(self, X: Iterable[Any]) -> npt.NDArray[np.object_]:
@@ -192,7 +192,7 @@ class CRF(BaseEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any) -> float:
         """The share of tags that are right."""
-        sentences, tags = paired(X, y)
+        sentences, tags = paired(_unpacked(X), y)
         rows = zip(self._model().tag(sentences), tags, strict=True)
         return float(np.mean([a == b for row in rows for a, b in zip(*row, strict=True)]))
 
@@ -228,6 +228,13 @@ class CRF(BaseEstimator):  # type: ignore[misc]
     def transition_features_(self) -> Any:
         """`{(label_from, label_to): weight}`"""
         return self._listing("transitions")
+
+
+def _unpacked(X: Any) -> Any:
+    """A `pycrfsuite.ItemSequence` cannot be iterated over, but lists its words' features."""
+    if isinstance(X, str | bytes | dict):
+        return X
+    return (xseq.items() if type(xseq).__name__ == "ItemSequence" else xseq for xseq in X)
 
 
 def _start(problem: core.Problem, name: str, settings: dict[str, Any]) -> core.Trainer:

@@ -19,6 +19,7 @@ from arcwise.formats.files import peek_lines
 
 _Sentence = TypeVar("_Sentence", bound=Sized)
 _TOKEN = re.compile(r"[^ \t]+")
+_PREAMBLE = re.compile(r"# (\w[\w. -]* =( |$)|newdoc\b|newpar\b)|-DOCSTART-")
 
 
 def batches(sentences: Iterable[_Sentence], words: int = 8192) -> Iterator[list[_Sentence]]:
@@ -34,13 +35,16 @@ def batches(sentences: Iterable[_Sentence], words: int = 8192) -> Iterator[list[
 
 
 def has_one_item_a_line(path: FilePath, encoding: str, split: Callable[[str], Sized]) -> bool:
-    """Whether a file is one column, with blank lines between sentences of several items."""
-    sizes = [min(len(split(line.strip())), 2) for line in peek_lines(path, 200, encoding=encoding)]
-    outline = "".join(map(str, sizes))
-    return "2" not in outline and "11" in outline and "10" in outline
+    """Whether a file is one column, with blank lines between sentences of several items.
+
+    It may have comments, and a rare token with a space in it.
+    """
+    lines = [line for line in peek_lines(path, 200, encoding=encoding) if not _PREAMBLE.match(line)]
+    outline = "".join(str(min(len(split(line.strip())), 2)) for line in lines)
+    return 10 * outline.count("2") < outline.count("1") and "11" in outline and "10" in outline
 
 
-def _may_be_even_sentences(path: FilePath, encoding: str) -> bool:
+def may_be_even_sentences(path: FilePath, encoding: str) -> bool:
     """Lines of one width are sentences if no blank line, tab or span tag says otherwise."""
     lines = peek_lines(path, 200, encoding=encoding)
     if len(lines) < 20 or not all(" " in line.strip() and "\t" not in line for line in lines[:-2]):
@@ -58,7 +62,7 @@ def input_format(path: FilePath, format: Format | None, encoding: str) -> Format
     found = detect_format(path, encoding=encoding)
     if found == "text" and has_one_item_a_line(path, encoding, str.split):
         return "columns"
-    if found == "columns" and _may_be_even_sentences(path, encoding):
+    if found == "columns" and may_be_even_sentences(path, encoding):
         return "text"
     return found if found in known else "text"
 

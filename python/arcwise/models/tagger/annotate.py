@@ -1,9 +1,10 @@
 """Tagging a file: each format comes back as it was, with the tags put in."""
 
 import json
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import accumulate, chain, pairwise
 from typing import Any, TypeAlias
 
 from arcwise.formats import (
@@ -22,11 +23,13 @@ from arcwise.models.corpus import (
     batches,
     has_one_item_a_line,
     input_format,
+    may_be_even_sentences,
     read_sentences,
     read_text,
 )
 from arcwise.models.tagger.characters import characters_of, to_offsets, to_unit_tags
 from arcwise.models.tagger.fitting import Options
+from arcwise.models.tagger.inputs import find_misfit
 from arcwise.models.tagger.labels import spans_in, standard
 from arcwise.models.tagger.sources import FIELDS, TREEBANKS, read_records, treebank_rows
 from arcwise.models.tagger.trained import Tagging, Trained
@@ -54,18 +57,21 @@ class Annotator:
     def __post_init__(self) -> None:
         if self.trained.features is None:
             raise ValueError("this tagger reads feature dicts, so it cannot tag a file")
-        self.templates = self.trained.features.templates
+        self.templates, _, self.inputs = self.trained.features
         self.width = max(self.templates.columns) + 1
 
     def annotate(self, path: FilePath, format: Format | None, encoding: str) -> Iterator[str]:
         if self.options.characters:
             if format is None and has_one_item_a_line(path, encoding, characters_of):
                 format = "columns"
-            format = format or detect_format(path, encoding=encoding)
+            elif format is None:
+                format = detect_format(path, encoding=encoding)
+                if format == "columns" and may_be_even_sentences(path, encoding):
+                    format = "text"
             if format == "columns":
                 return self._columns(path, self._read_columns(path, encoding))
             return self._records(self._read_records(path, format, encoding))
-        if format is None and self._ends_in_tags(path, encoding):
+        if format is None and self._has_columns(path, encoding):
             format = "columns"
         format = input_format(path, format, encoding)
         if format == "columns":
@@ -77,9 +83,11 @@ class Annotator:
         plain = read_text(path, encoding)
         return self._columns(path, (TaggedSentence(s.forms, line=s.line) for s in plain))
 
-    def _ends_in_tags(self, path: FilePath, encoding: str) -> bool:
+    def _has_columns(self, path: FilePath, encoding: str) -> bool:
         """The model's own tags tell short columns from short sentences."""
         rows = [row for line in peek_lines(path, 200, encoding=encoding) if (row := line.split())]
+        if isinstance(self.column, int) and len(rows) > 1 and max(map(len, rows)) == 1:
+            return True  # A token on each line, as in training, with or without a blank line.
         ends = {row[-1] for row in rows}
         has_words = any(end[0].isalpha() for end in ends)  # Punctuation is often its own tag.
         is_even = len(set(map(len, rows))) == 1 and 1 < len(rows[0]) < 8
@@ -88,6 +96,10 @@ class Annotator:
     def _lack(self, found: str) -> str:
         hint = "" if self.options.templates else "; train with --words-only to tag bare words"
         return f"the model reads {self.width} columns of input, but {found}{hint}"
+
+    def _check_inputs(self, path: FilePath, sentences: list[Any]) -> None:
+        if misfit := find_misfit(self.inputs, sentences):
+            raise FormatError(path, None, self._lack(misfit))
 
     def _remarks(self, rank: int, tagging: Tagging) -> list[str]:
         remarks = [f"# rank = {rank}", f"# probability = {tagging.probability:.6g}"]
@@ -100,7 +112,10 @@ class Annotator:
                 values = chain.from_iterable(getattr(sentence, field) for sentence in batch)
                 if is_read and name not in ("FEATS", "MISC") and set(values) <= {"_", NO_HEAD}:
                     raise FormatError(path, None, f"the model reads {name}, which is missing here")
-            ranked = self.rank([treebank_rows(sentence, self.templates) for sentence in batch])
+            rows = [treebank_rows(sentence, self.templates) for sentence in batch]
+            if index == 0:
+                self._check_inputs(path, rows)
+            ranked = self.rank(rows)
             yield "".join(
                 self._tagged_tree(sentence, rank, *found).to_conllu()
                 for sentence, taggings in zip(batch, ranked, strict=True)
@@ -133,6 +148,7 @@ class Annotator:
         tokens_at, width = sample[0].layout.token_column, len(rows[0]) if rows else 0
         labels = self.trained.labels
         known = {*labels.names, "O"} if labels.scheme else set(labels.names)
+        types = {name[1:] for name in labels.names}
         trained_at = [tokens_at + self.column] if isinstance(self.column, int) else []
         for column in [*trained_at, width - 1]:
             if (
@@ -142,7 +158,10 @@ class Annotator:
             ):
                 continue
             values = [row[column] for row in rows]
-            fitting = sum(v in known or bool(labels.scheme and standard(v) != "O") for v in values)
+            spans = [v for v in values if standard(v) != "O"] if labels.scheme else []
+            if column not in trained_at and 2 * sum(v[1:] in types for v in spans) < len(spans):
+                continue  # Spans of another kind, such as chunks where we find names.
+            fitting = sum(v in known for v in values) + sum(v not in known for v in spans)
             if 2 * fitting > len(values) or (column in trained_at and set(values) <= set("_-?")):
                 return column
         return None
@@ -156,30 +175,20 @@ class Annotator:
                 tags_at = self._tag_column(batch, first + self.width)
                 if self.width > 1 and isinstance(self.column, str):
                     raise FormatError(path, None, self._lack("these are not CoNLL-U's"))
-                if (
-                    self.width > 1
-                    and (found := found - self._holds_answers(batch, first)) < self.width
-                ):
+                if self.width > 1 and found < self.width:
                     raise FormatError(path, batch[0].line, self._lack(f"there are {found}"))
+                self._check_inputs(path, [[row[first:] for row in s.rows] for s in batch])
             yield "".join(
                 self._tagged_rows(sentence, tags_at, rank, *found)
                 for sentence, taggings in zip(batch, self._rank_rows(batch, first), strict=True)
                 for rank, found in enumerate(taggings, 1)
             )
 
-    def _holds_answers(self, sample: list[TaggedSentence], first: int) -> bool:
-        """Whether span tags stand where the last column of input should."""
-        rows = [row for sentence in sample for row in sentence.rows]
-        if not (rows and self.trained.labels.scheme and len(rows[0]) - first == self.width):
-            return False
-        values = {row[-1] for row in rows}
-        return values != {"O"} and values <= set(self.trained.labels.names)
-
     def _rank_rows(self, batch: list[TaggedSentence], first: int) -> Iterable[Ranked]:
         if self.options.characters:
             ranked = self.rank(["".join(sentence.tokens) for sentence in batch])
             return (
-                [(self._by_token(sentence.tokens, tagging), []) for tagging, _ in taggings]
+                [self._by_token(sentence.tokens, *found) for found in taggings]
                 if sentence.tokens != characters_of("".join(sentence.tokens))
                 else taggings
                 for sentence, taggings in zip(batch, ranked, strict=True)
@@ -188,10 +197,19 @@ class Annotator:
             return self.rank([sentence.tokens for sentence in batch])
         return self.rank([[row[first:] for row in sentence.rows] for sentence in batch])
 
-    def _by_token(self, tokens: list[str], tagging: Tagging) -> Tagging:
-        scheme = self.trained.labels.scheme or ""
-        spans = to_offsets(characters_of("".join(tokens)), spans_in(tagging.tags, scheme))
-        return tagging._replace(tags=to_unit_tags(tokens, spans, scheme))
+    def _by_token(
+        self, tokens: list[str], tagging: Tagging, chances: list[float]
+    ) -> tuple[Tagging, list[float]]:
+        """A token's confidence is the least of its characters'."""
+        scheme, units = self.trained.labels.scheme or "", characters_of("".join(tokens))
+        spans = to_offsets(units, spans_in(tagging.tags, scheme))
+        if chances:
+            ends = list(accumulate(map(len, units)))
+            chances = [
+                min(chances[bisect_right(ends, start) : bisect_left(ends, end) + 1])
+                for start, end in pairwise([0, *accumulate(map(len, tokens))])
+            ]
+        return tagging._replace(tags=to_unit_tags(tokens, spans, scheme)), chances
 
     def _tagged_rows(
         self,

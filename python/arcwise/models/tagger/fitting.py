@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from arcwise._core import tagger as core
-from arcwise.formats import Format, read_lines
+from arcwise.formats import Format, FormatError, read_lines
 from arcwise.models.alphabet import current_alphabet
 from arcwise.models.tagger import lemmas
 from arcwise.models.tagger.characters import characters_of, to_unit_tags
+from arcwise.models.tagger.inputs import describe_inputs
 from arcwise.models.tagger.labels import DevScorer, number, scheme_named, settle_labels
 from arcwise.models.tagger.parameters import Parameters
 from arcwise.models.tagger.sources import (
@@ -134,15 +135,17 @@ def _width(sentences: list[Any]) -> int:
     return widths.pop()
 
 
-def _features(options: Options, sentences: list[Any], tags: int) -> Features | None:
+def _features(
+    options: Options, sentences: list[Any], width: int | None, tags: int
+) -> Features | None:
     word = next(word for sentence in sentences for word in sentence)
     if not (templates := options.own_templates()):
         if isinstance(word, Mapping | set | frozenset):
             return None
-        columns = 1 if options.words_only else _width(sentences)
+        columns = 1 if options.words_only else width or _width(sentences)
         text = default_templates(columns=columns, characters=options.characters, tags=tags)
         templates = parse_templates(text)
-    return Features(templates, current_alphabet())
+    return Features(templates, current_alphabet(), {})
 
 
 def fit(
@@ -168,10 +171,13 @@ def fit(
     held_out, answers = list[Any](), None
     if dev is not None:
         own = _read(options, dev, format, encoding)._replace(column=data.column)
+        if isinstance(dev, str | os.PathLike) and (own.width or 1) < (data.width or 1):
+            cause = f"it has {own.width or 1} of the {data.width} columns that the features read"
+            raise FormatError(dev, None, f"{cause}; --words-only reads the tokens alone")
         held_out, answers = _as_tags(options, own, scheme or "")
     scorer = DevScorer(labels, answers) if answers else None
 
-    features = _features(options, sentences, len(labels.names))
+    features = _features(options, sentences, data.width, len(labels.names))
     gold = number(tags, labels.names)
     unit, spans = (
         "characters" if options.characters else "words",
@@ -183,6 +189,9 @@ def fit(
     if mended:
         say(f"mended ill-formed spans in {mended:,} sentences")
     corpus = extract(extractor_for(features), sentences, held_out)
+    if features and not isinstance(data.column, str):
+        inputs = describe_inputs(sentences, features.templates.columns, data.tokens_at)
+        features = features._replace(inputs=inputs)
     all_tags_from = NEVER if options.observed_only else max(10, len(labels.names))
     moves = "observed" if options.observed_only else "all"
     problem = core.Problem(

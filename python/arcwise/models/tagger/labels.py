@@ -71,7 +71,8 @@ class Labels:
         return free[:0], free, free
 
 
-def _likely_scheme(tags: Tags, names: list[str]) -> str | None:
+def likely_scheme(tags: Tags) -> str | None:
+    names = distinct(tags)
     plain = {name: "I" + name[1:] if re.match("M(-|$)", name) else name for name in names}
     fitting = {standard(name) for name in names} - {"O"}
     if not any("-" in name for name in fitting) and not ("B" in fitting and len(fitting) > 1):
@@ -105,7 +106,7 @@ def settle_labels(tags: Tags, scheme: str | None) -> tuple[Labels, Tags, int]:
     """The labels, the tags with ill-formed spans read as conlleval reads them, and how many
     sentences that changed."""
     names = distinct(tags)
-    found = _likely_scheme(tags, names) if scheme == "auto" else scheme
+    found = likely_scheme(tags) if scheme == "auto" else scheme
     if found is None:
         return Labels(tuple(sorted(names))), tags, 0
     prefixes = {standard(name)[0] for name in names} - {"O"}

@@ -16,7 +16,8 @@ from arcwise.formats import (
 from arcwise.formats.files import quote
 from arcwise.models.corpus import read_sentences
 from arcwise.models.tagger.characters import characters_of, to_offsets, to_unit_tags
-from arcwise.models.tagger.labels import settle_labels, spans_in
+from arcwise.models.tagger.inputs import readable_width
+from arcwise.models.tagger.labels import likely_scheme, settle_labels, spans_in
 from arcwise.models.tagger.templates import Templates
 from arcwise.schemes import Span
 
@@ -33,6 +34,8 @@ class Data(NamedTuple):
     tags: list[Any]
     column: str | int | None = None
     scheme: str | None = None  # Of the tags that spans were read from.
+    tokens_at: int = 0  # In each word's row.
+    width: int | None = None  # How many of a file's columns the default features read.
 
 
 class Choice(NamedTuple):
@@ -97,14 +100,19 @@ def _read_columns(path: FilePath, encoding: str, choice: Choice) -> Data:
     _, tokens_at, tags_at = read[0].layout
     assert tags_at is not None
     _check_reach(path, choice.templates, len(read[0].rows[0]), tags_at)
-    sentences: list[Any]
+    tags = [sentence.tags for sentence in read]
+    data = Data([sentence.tokens for sentence in read], tags, tags_at - tokens_at, width=1)
     if choice.templates:
-        sentences = [sentence.rows for sentence in read]
-    elif choice.words_only or tags_at <= tokens_at + 1:
-        sentences = [sentence.tokens for sentence in read]
-    else:
-        sentences = [[row[tokens_at:tags_at] for row in sentence.rows] for sentence in read]
-    return Data(sentences, [sentence.tags for sentence in read], tags_at - tokens_at)
+        if tokens_at and choice.templates.columns == {0}:
+            cause = f"the templates read only column 0, but the tokens are %x[0,{tokens_at}]"
+            raise FormatError(path, None, cause)
+        rows = [sentence.rows for sentence in read]
+        return data._replace(sentences=rows, tokens_at=tokens_at)
+    # Beside plain tags, a column such as the lemma or a finer tag would give the answer away.
+    if choice.words_only or tags_at <= tokens_at + 1 or not likely_scheme(tags):
+        return data
+    rows = [[row[tokens_at:tags_at] for row in sentence.rows] for sentence in read]
+    return data._replace(sentences=rows, width=readable_width(rows))
 
 
 def read_tagged(path: FilePath, format: Format | None, encoding: str, choice: Choice) -> Data:

@@ -10,6 +10,7 @@ import numpy.typing as npt
 from arcwise._core import tagger as core
 from arcwise.models.alphabet import Alphabet
 from arcwise.models.model_file import State
+from arcwise.models.tagger.inputs import Inputs
 from arcwise.models.tagger.labels import Labels, distinct, scheme_named
 from arcwise.models.tagger.parameters import Parameters
 from arcwise.models.tagger.templates import Templates, parse_templates
@@ -34,6 +35,7 @@ class Features(NamedTuple):
 
     templates: Templates
     alphabet: Alphabet
+    inputs: Inputs
 
 
 def extractor_for(features: Features | None) -> core.Extractor:
@@ -74,6 +76,8 @@ class Trained:
         if self.features:
             state.settings["templates"] = self.features.templates.text
             state.add_part("alphabet", self.features.alphabet.to_state())
+            if inputs := self.features.inputs:
+                state.settings["inputs"] = {str(column): known for column, known in inputs.items()}
         return state
 
     @classmethod
@@ -84,7 +88,11 @@ class Trained:
         features = None
         if "templates" in state.settings:
             templates = parse_templates(state.setting("templates", str))
-            features = Features(templates, Alphabet.from_state(state.part("alphabet")))
+            listed = state.part("inputs") if "inputs" in state.settings else State()
+            inputs = {int(column): listed.strings(column) for column in listed.settings}
+            if not inputs.keys() <= templates.columns - {0}:
+                raise ValueError("the columns of input do not match the templates")
+            features = Features(templates, Alphabet.from_state(state.part("alphabet")), inputs)
         labels = Labels(tuple(names), None if scheme is None else scheme_named(scheme))
         return cls(labels, features, Parameters.from_state(state.part("parameters")))
 

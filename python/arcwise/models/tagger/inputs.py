@@ -1,0 +1,56 @@
+"""The columns that a tagger reads beside the words, and whether a file really has them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+# By column: the values that it had in training, or none if new ones are to be expected.
+Inputs: TypeAlias = dict[int, list[str]]
+
+_ANSWER = re.compile(r"[O_-]|[BIMESLU]-.+")
+_MOST_VALUES = 1000
+
+
+def _counts(sentences: Iterable[Any], column: int) -> Counter[str]:
+    return Counter(row[column] for sentence in sentences for row in sentence)
+
+
+def _are_answers(counts: Counter[str]) -> bool:
+    """Whether most values are span tags, or the blanks that stand in for them."""
+    return 2 * sum(n for value, n in counts.items() if _ANSWER.fullmatch(value)) > counts.total()
+
+
+def readable_width(sentences: Sequence[Any]) -> int:
+    """The columns before the first one of span tags, which could give the learnt ones away."""
+    width = len(sentences[0][0])
+    return next((c for c in range(1, width) if _are_answers(_counts(sentences, c))), width)
+
+
+def describe_inputs(sentences: Sequence[Any], columns: Iterable[int], tokens_at: int) -> Inputs:
+    inputs: Inputs = {}
+    for column in sorted(set(columns) - {0}):
+        if _are_answers(counts := _counts(sentences, column)):
+            continue
+        is_closed = (
+            column != tokens_at
+            and len(counts) <= _MOST_VALUES
+            and 20 * sum(n == 1 for n in counts.values()) < counts.total()
+            # The name of a document, say, is new in each file.
+            and any(
+                row[column] != sentence[0][column] for sentence in sentences for row in sentence
+            )
+        )
+        inputs[column] = sorted(map(str, counts)) if is_closed else []
+    return inputs
+
+
+def find_misfit(inputs: Inputs, sentences: Sequence[Any]) -> str | None:
+    """Says which column is not what it was in training, if one is not."""
+    for column, known in inputs.items():
+        counts = _counts(sentences, column)
+        is_foreign = known and 4 * sum(counts[value] for value in known) < counts.total()
+        if is_foreign or _are_answers(counts):
+            [(value, _)] = counts.most_common(1)
+            return f"one has values such as {value!r}, unlike those that it had in training"
+    return None
