@@ -310,7 +310,9 @@ def test_prediction_streams(monkeypatch, capsys):
 @pytest.mark.parametrize("kind", ["transition-parser", "graph-parser"])
 def test_ctrl_c_leaves_the_old_model(kind, tmp_path):
     (model := tmp_path / "model").write_text("old")
-    command = [sys.executable, "-c", "from arcwise.cli import main; main()", "train", kind]
+    # A job in the background inherits an ignored SIGINT.
+    code = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    command = [sys.executable, "-c", f"{code}from arcwise.cli import main; main()", "train", kind]
     command += [TRAIN_FILE, "-o", model, "--epochs=10000", "--use-input-tags"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         assert any("epoch 1 " in line for line in process.stderr)

@@ -73,8 +73,6 @@ def test_the_oracle_builds_exactly_the_trees_of_its_system(rng, system, words):
 
 @every_system
 @pytest.mark.parametrize("words", range(1, 6))
-@pytest.mark.small
-@pytest.mark.usefixtures("backend")
 def test_every_run_of_valid_actions_ends_in_a_tree(system, words):
     states, reached = States([words], 1, system=system), set()
     while len(states):
@@ -85,6 +83,12 @@ def test_every_run_of_valid_actions_ends_in_a_tree(system, words):
         states = states.select(rows)
         states.apply(actions)
     assert reached == set(reference.all_trees(words, True, system != "swap"))
+
+
+@every_system
+def test_every_run_on_a_gpu_ends_in_a_tree(gpu, monkeypatch, system):
+    gpu.take_all_calls(monkeypatch)
+    test_every_run_of_valid_actions_ends_in_a_tree(system, 3)
 
 
 @every_system
