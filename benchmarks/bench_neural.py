@@ -1,7 +1,7 @@
 """Where the neural parsers' prediction time goes, on UD English EWT dev.
 
-ARCWISE_NEURAL_MODELS may list trained models, separated as in PATH. Otherwise each kind is trained
-for half a minute at its default size, which is enough for scores that resemble a trained model's.
+ARCWISE_MODELS may list trained parsers of any kind, separated as in PATH. Otherwise each neural
+kind is trained for half a minute at its default size.
 """
 
 import os
@@ -17,7 +17,7 @@ from arcwise import models
 from arcwise.formats import read_conllu
 from arcwise.nn import CRF, Biaffine, TreeCRF
 
-GIVEN = os.environ.get("ARCWISE_NEURAL_MODELS")
+GIVEN = os.environ.get("ARCWISE_MODELS")
 KINDS = {"biaffine": models.BiaffineParser, "transition": models.NeuralTransitionParser}
 
 
@@ -30,7 +30,7 @@ def ewt(split):
 def test_prediction(note, monkeypatch, name):
     torch.set_num_threads(1)
     parser = models.load(name) if GIVEN else KINDS[name]().fit(ewt("train"), max_minutes=0.5)
-    words, spent = [sentence.forms for sentence in ewt("dev")], []
+    dev, spent = ewt("dev"), []
 
     def watch(owner, method):
         inner = getattr(owner, method)
@@ -47,19 +47,17 @@ def test_prediction(note, monkeypatch, name):
     if parser.kind == "biaffine-parser":
         for layer, method in (Biaffine, "forward"), (TreeCRF, "decode"), (CRF, "decode"):
             watch(layer, method)
-    else:
+    elif parser.kind == "neural-transition-parser":
         watch(parser.network, "search")
         searches = [{"beam": 1}, {"beam": 4}]
     for search in searches:
         totals, shares = [], []
-        for _ in range(1 if parser.encoder else 3):
+        for _ in range(1 if getattr(parser, "encoder", None) else 3):
             spent.clear()
             began = time.perf_counter()
-            parser.predict(words, **search)
+            parser.predict(dev, **search)
             totals.append(time.perf_counter() - began)
             shares.append(sum(spent) / totals[-1])
-        speed = sum(map(len, words)) / statistics.median(totals)
-        note(
-            f"{parser.kind}, {parser.encoder or 'BiLSTM'} {search or ''}: {speed:,.0f} words/s, "
-            f"{statistics.median(shares):.1%} of it scoring and decoding"
-        )
+        speed = sum(map(len, dev)) / statistics.median(totals)
+        share = f", {statistics.median(shares):.1%} scoring and decoding" if spent else ""
+        note(f"{os.path.basename(name)} {search or ''}: {speed:,.0f} words/s{share}")

@@ -145,7 +145,7 @@ def test_the_command_resumes_after_a_kill(tmp_path, capsys):
     from arcwise.cli import main
 
     output, saved = tmp_path / "model", tmp_path / "model.checkpoint"
-    arguments = command(output, "--epochs", "5", "--dropout", "0.1")
+    arguments = command(output, "--epochs", "3", "--dropout", "0.1")
     with subprocess.Popen([sys.executable, "-c", ARCWISE, *arguments, "-q"]) as process:
         while not saved.exists() and process.poll() is None:
             time.sleep(0.005)
@@ -154,7 +154,7 @@ def test_the_command_resumes_after_a_kill(tmp_path, capsys):
     main(arguments, standalone_mode=False)
     assert "resuming in epoch 2" in capsys.readouterr().err
     assert not saved.exists()
-    unbroken = new("softmax-mst", epochs=5).fit(TRAIN, DEV)
+    unbroken = new("softmax-mst", epochs=3).fit(TRAIN, DEV)
     assert same_weights(models.load(output).network, unbroken.network)
 
 

@@ -168,6 +168,7 @@ def test_a_wide_beam_finds_the_most_probable_run(variant):
         (BiaffineParser, [-1, 0, 0], [], "word 3: a second word has HEAD 0"),
         (BiaffineParser, [0, 9, 1], [], "word 2: HEAD is 9"),
         (BiaffineParser, [-1, -1, -1], [], "no word of the training data has a HEAD"),
+        (BiaffineParser, [0, 1, 1], ["root", "", "x"], "word 2: deprels has ''"),
         (NeuralTransitionParser, [0, -1, 1], [], "word 2: HEAD is _"),
         (NeuralTransitionParser, [0, 1, 1], ["root", "_", "x"], "word 2: DEPREL is _"),
     ],
@@ -320,6 +321,7 @@ def test_a_pretrained_encoder(family, variant, tmp_path):
     assert loaded.predict(WORDS + ODD) == parser.predict(WORDS + ODD)
 
     encoder, long = loaded.network.encoder, [word for words in WORDS[:8] for word in words]
+    torch.testing.assert_close(*encoder([["caf\u00e9"], ["cafe\u0301"]]))
     together = encoder([WORDS[0], long])
     torch.testing.assert_close(together[0, : len(WORDS[0]) + 1], encoder([WORDS[0]])[0])
     for place in 0, len(long) // 2, len(long) - 1:

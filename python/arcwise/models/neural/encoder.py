@@ -1,5 +1,6 @@
 """What a network asks of its encoder."""
 
+import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -40,6 +41,10 @@ def common(names: Iterable[str], least: int = 2, most: int = 200_000) -> list[st
 
 def numbered(names: Sequence[str], first: int = 0) -> dict[str, int]:
     return {name: number for number, name in enumerate(names, first)}
+
+
+def composed(word: str) -> str:
+    return unicodedata.normalize("NFC", word)
 
 
 def clipped(word: str, most: int) -> str:

@@ -1,6 +1,5 @@
 """The default encoder: a BiLSTM over words, each known by its form, affixes and characters."""
 
-import unicodedata
 from collections import Counter
 from itertools import chain, groupby
 
@@ -9,7 +8,15 @@ from torch import Tensor, nn
 
 from arcwise.models.model_file import State
 from arcwise.models.neural.batching import padded
-from arcwise.models.neural.encoder import Encoder, Words, clipped, common, numbered, read_sizes
+from arcwise.models.neural.encoder import (
+    Encoder,
+    Words,
+    clipped,
+    common,
+    composed,
+    numbered,
+    read_sizes,
+)
 from arcwise.models.neural.layers import BiLSTM, SharedDropout
 from arcwise.models.tagger.trainers import integer
 
@@ -30,12 +37,8 @@ def _features(word: str) -> list[str]:
     return [f"w{lower}", f"p{lower[:3]}", f"s{lower[-3:]}", f"t{lower[-2:]}", f"x{shape}"]
 
 
-def _normal(word: str) -> str:
-    return unicodedata.normalize("NFC", word)
-
-
 def learn_settings(sentences: Words, hidden: int, layers: int) -> State:
-    counts = Counter(map(_normal, chain(*sentences)))
+    counts = Counter(map(composed, chain(*sentences)))
     features = common(chain(*[_features(word) * min(n, 2) for word, n in counts.items()]))
     characters = common("".join([word * min(n, 2) for word, n in counts.items()]))
     sizes = {"hidden": hidden, "layers": layers} | {k: min(v, hidden) for k, v in _WIDEST.items()}
@@ -81,7 +84,7 @@ class LstmEncoder(Encoder):
     def forward(self, sentences: Words, extra: Tensor | None = None) -> Tensor:
         device, number = self.features.weight.device, self._features.get
         # Each distinct word is looked up and spelled once. The empty word stands for the root.
-        normal = {word: _normal(word) for word in chain([""], *sentences)}
+        normal = {word: composed(word) for word in chain([""], *sentences)}
         distinct = sorted(normal, key=lambda word: len(normal[word]))
         places, words = numbered(distinct), [normal[word] for word in distinct]
         rows = padded([[0, *map(places.__getitem__, row)] for row in sentences], 0, device)

@@ -21,7 +21,15 @@ from arcwise.models.neural.encoder import Encoder
 from arcwise.models.neural.loop import Recipe, Run, Task, train
 from arcwise.models.neural.parser_network import ParserNetwork
 from arcwise.models.neural.treebank import Inventory, projective
-from arcwise.models.parser import Treebank, _as_sentence, _Check, _checked, _scores, _too_long
+from arcwise.models.parser import (
+    Treebank,
+    _as_sentence,
+    _bad_name,
+    _Check,
+    _checked,
+    _scores,
+    _too_long,
+)
 from arcwise.models.parser_inputs import Fault, InputTags, missing_upos
 from arcwise.models.tagger.annotate import _noted
 from arcwise.models.tagger.trainers import integer, real
@@ -43,6 +51,8 @@ def _read_treebank(name: str, source: Treebank, encoding: str, *checks: _Check) 
         path = source
         is_conllx = input_format(path, None, encoding) == "conllx"
         source = read_sentences(path, "conllx" if is_conllx else "conllu", encoding)
+    else:
+        checks = (_bad_name, *checks)
     sentences = list(source)
     if not all(isinstance(sentence, Sentence) for sentence in sentences):
         raise TypeError(f"{name} must be a file's path, or sentences of arcwise.formats.Sentence")

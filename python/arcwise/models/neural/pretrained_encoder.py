@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from arcwise.models.model_file import State
 from arcwise.models.neural.batching import padded
-from arcwise.models.neural.encoder import Encoder, Words, clipped
+from arcwise.models.neural.encoder import Encoder, Words, clipped, composed
 from arcwise.models.neural.layers import SharedDropout
 from arcwise.models.tagger.trainers import integer
 
@@ -141,7 +141,7 @@ class PretrainedEncoder(Encoder):
             word: [
                 piece if piece < self._known else self._unknown
                 for piece in self._tokenizer.encode(
-                    f" {clipped(word, _MOST_CHARACTERS)}", add_special_tokens=False
+                    f" {clipped(composed(word), _MOST_CHARACTERS)}", add_special_tokens=False
                 ).ids
             ]
             or [self._unknown]

@@ -8,7 +8,7 @@ import numpy as np
 from arcwise import tree
 from arcwise.formats import Sentence, tree_fault
 from arcwise.models.model_file import State
-from arcwise.models.neural.encoder import common
+from arcwise.models.neural.encoder import common, composed
 from arcwise.models.parser_inputs import Fault
 
 _BLANK = "_"
@@ -54,7 +54,7 @@ def tag_features(sentence: Sentence, columns: Sequence[str]) -> list[list[str]]:
     rows = zip(*[getattr(sentence, column) for column in columns], strict=True)
     return [
         [
-            f"{column} {part}"
+            f"{column} {composed(part)}"
             for column, value in zip(columns, row, strict=True)
             for part in (value.split("|") if column == "feats" else [value])
         ]
