@@ -102,7 +102,7 @@ def test_a_foreign_checkpoint_is_refused_and_kept(tmp_path):
     for changed in {"identity": "other data"}, {"epochs": 3}:
         with pytest.raises(ValueError, match="other data or options"):
             fit_line(Line(), **{"epochs": 2} | changed, checkpoint=path)
-    for contents in whole[:200], whole[:-30], b"", b"hello, notes\n", TRAIN_FILE.read_bytes():
+    for contents in whole[:200], whole[:-30], b"G", b"hello, notes\n", TRAIN_FILE.read_bytes():
         path.write_bytes(contents)
         with pytest.raises(ValueError, match="not a checkpoint"):
             fit_line(Line(), 2, checkpoint=path)

@@ -91,6 +91,7 @@ def test_confidence_is_higher_for_right_arcs(variant):
         for wanted, head, misc in zip(gold.heads, found.heads, found.misc, strict=True):
             chances[wanted == head].append(float(misc.removeprefix("SpaceAfter=No|ArcConfidence=")))
     assert all(0 <= chance <= 1 for chance in chances[True] + chances[False])
+    assert set(trained(variant).predict(noted[:1])[0].misc) == {"SpaceAfter=No"}
     assert np.mean(chances[True]) > np.mean(chances[False]) + 0.1
     assert trained(variant).predict([["Go"]], confidence=True)[0].misc == ["ArcConfidence=1.0000"]
 
@@ -178,11 +179,22 @@ def test_bad_trees_are_refused(kind, heads, deprels, message):
         kind().fit([Sentence(list("abc"), heads=heads, deprels=deprels)])
 
 
+def test_unlabelled_trees():
+    bare = [replace(sentence, deprels=[]) for sentence in TRAIN[:3]]
+    assert new("standard", epochs=1).fit(bare).labels == ["_"]
+    with pytest.raises(ValueError, match="sentence 2, word 1: DEPREL is _"):
+        new("standard").fit([TRAIN[0], *bare])
+    rootless = Sentence(["a", "b"], heads=[2, -1], deprels=["det", "_"])
+    assert new("softmax-mst", epochs=1).fit([rootless]).predict([["a"]])[0].deprels == ["root"]
+
+
 def test_bad_input_is_refused(tmp_path):
     with pytest.raises(models.NotFittedError):
         BiaffineParser().predict(WORDS)
     with pytest.raises(TypeError, match="list of sentences"):
         trained("standard").predict(["a", "flat", "list"])
+    with pytest.raises(ValueError, match="is not a folder"):
+        BiaffineParser(encoder=tmp_path / "absent").fit(DEV)
     with pytest.raises(ValueError, match="beam is 0"):
         trained("standard").predict(WORDS, beam=0)
     with pytest.raises(ValueError, match="2049 words; the limit is 2048"):
@@ -327,6 +339,12 @@ def test_a_pretrained_encoder(family, variant, tmp_path):
     for place in 0, len(long) // 2, len(long) - 1:
         changed = encoder([[*long[:place], "?", *long[place + 1 :]]])[0]
         assert (changed[place + 1] - together[1, place + 1]).abs().max() > 0.1
+
+
+def test_an_encoder_with_settings_for_each_layer_can_be_cut(tmp_path):
+    folder = save_tiny_encoder(tmp_path, "modernbert")
+    parser = BiaffineParser(encoder=folder, layers=1, epochs=1).fit(TRAIN[:2])
+    assert pickle.loads(pickle.dumps(parser)).predict(WORDS) == parser.predict(WORDS)
 
 
 def test_a_word_is_the_mean_of_its_pieces(tmp_path):

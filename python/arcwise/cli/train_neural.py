@@ -97,7 +97,7 @@ def _parser_options(command: Callable[..., Any]) -> Callable[..., Any]:
         _option("--encoder-learning-rate", float, "X", "[default: 0.00015 if pretrained]"),
         _option("--hidden", _COUNT, "N", "The BiLSTM's width each way.  [default: 160]"),
         _option("--layers", _COUNT, "N", "Of the encoder.  [default: 3, or all if pretrained]"),
-        _option("--dropout", float, "X", "[default: 0.25, or 0.1 if pretrained]"),
+        _option("--dropout", float, "X", "[default: 0.33, or 0.1 if pretrained]"),
         click.option(
             "--use-input-tags",
             is_flag=True,

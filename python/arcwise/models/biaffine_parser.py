@@ -9,9 +9,8 @@ from arcwise.models.model_file import State
 from arcwise.models.neural.biaffine_network import BiaffineNetwork
 from arcwise.models.neural.encoder import Encoder
 from arcwise.models.neural.parser import NeuralParser
-from arcwise.models.neural.treebank import Inventory, no_partial_tree
+from arcwise.models.neural.treebank import Inventory
 from arcwise.models.parser import one_of
-from arcwise.models.parser_inputs import Fault
 
 LOSSES = ("softmax", "tree-crf")
 
@@ -27,6 +26,7 @@ class BiaffineParser(NeuralParser):
     kind = "biaffine-parser"
     predict_options = ("confidence",)
     _own_options = ("loss", "decoder")
+    _learns_partial_trees = True
     _non_projective_option = "--decoder mst"
 
     def __init__(self, *, loss: str = "softmax", decoder: str = "mst", **options: Any) -> None:
@@ -40,9 +40,6 @@ class BiaffineParser(NeuralParser):
         return BiaffineNetwork(
             encoder, inventory, sizes, dropout, self.loss, self._needs_projective_trees
         )
-
-    def _tree_fault(self, sentence: Sentence) -> Fault | None:
-        return no_partial_tree(sentence)
 
     @property
     def _needs_projective_trees(self) -> bool:

@@ -10,8 +10,7 @@ from arcwise.models.neural.encoder import Encoder
 from arcwise.models.neural.parser import NeuralParser
 from arcwise.models.neural.transition_network import TransitionNetwork
 from arcwise.models.neural.treebank import Inventory
-from arcwise.models.parser import _no_tree, one_of
-from arcwise.models.parser_inputs import Fault
+from arcwise.models.parser import one_of
 from arcwise.models.tagger.trainers import integer
 from arcwise.models.transition_parser import SYSTEMS
 from arcwise.transition import System
@@ -27,6 +26,7 @@ class NeuralTransitionParser(NeuralParser):
     kind = "neural-transition-parser"
     predict_options = ("beam",)
     _own_options = ("system", "beam")
+    _learns_partial_trees = False
     _non_projective_option = "--system swap"
 
     def __init__(self, *, system: str = "arc-standard", beam: int = 1, **options: Any) -> None:
@@ -38,14 +38,6 @@ class NeuralTransitionParser(NeuralParser):
         self, encoder: Encoder, inventory: Inventory, sizes: State | None, dropout: float
     ) -> TransitionNetwork:
         return TransitionNetwork(encoder, inventory, sizes, dropout, cast(System, self.system))
-
-    def _tree_fault(self, sentence: Sentence) -> Fault | None:
-        if fault := _no_tree(sentence):
-            return fault
-        if 0 < sentence.deprels.count("_") < len(sentence):
-            cause = "DEPREL is _; only the biaffine parser learns from partly annotated trees"
-            return sentence.deprels.index("_"), cause
-        return None
 
     @property
     def _needs_projective_trees(self) -> bool:

@@ -1,7 +1,6 @@
 """The file from which an interrupted training run goes on."""
 
 import os
-import pickle
 import time
 from typing import Any
 
@@ -40,7 +39,7 @@ class Checkpoint:
         with open(self.path, "rb") as file:
             try:
                 contents = torch.load(file, "cpu", weights_only=True)
-            except (RuntimeError, EOFError, LookupError, OSError, ValueError, pickle.PickleError):
+            except Exception:  # Damage can raise nearly anything.
                 contents = None
         if not isinstance(contents, dict) or "identity" not in contents:
             raise ValueError(f"{self.path} is damaged or is not a checkpoint; {advice}")

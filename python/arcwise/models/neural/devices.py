@@ -33,13 +33,30 @@ def float_type(precision: str, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16
 
 
+def reseed(seed: int, device: torch.device | None = None) -> None:
+    """`torch.manual_seed` would seed the other GPUs too."""
+    torch.default_generator.manual_seed(seed)
+    if device is not None and device.type == "cuda":
+        torch.cuda.default_generators[device.index].manual_seed(seed)
+    elif device is not None and device.type != "cpu":
+        getattr(torch, device.type).manual_seed(seed)
+
+
 @contextmanager
 def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
     """Draws from `seed`, and leaves the caller's random numbers as they were."""
     gpus = [device] if device is not None and device.type == "cuda" else []
-    with torch.random.fork_rng(gpus):
-        torch.manual_seed(seed)
+    with torch.random.fork_rng(gpus):  # This also makes the GPUs' generators.
+        reseed(seed, device)
         yield
+
+
+@contextmanager
+def reporting_full_memory(advice: str) -> Iterator[None]:
+    try:
+        yield
+    except torch.cuda.OutOfMemoryError as error:
+        raise MemoryError(f"the device's memory is full; {advice}") from error
 
 
 def set_threads(count: int) -> None:

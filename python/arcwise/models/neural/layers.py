@@ -37,11 +37,9 @@ class BiLSTM(nn.Module):
         def reverse(steps: Tensor) -> Tensor:
             return steps.flatten(0, 1).index_select(0, rows).view(width, size, -1)
 
-        steps = values.transpose(0, 1).contiguous()
-        if values.is_cpu:  # Most CPUs have no LSTM in half precision.
-            with torch.autocast("cpu", enabled=False):
-                ahead, back = self.ahead(steps.float())[0], self.back(reverse(steps.float()))[0]
-        else:
+        steps = values.float().transpose(0, 1).contiguous()
+        # Most CPUs have no LSTM in half precision, and cuDNN's takes float16 even for bfloat16.
+        with torch.autocast(values.device.type, enabled=False):
             ahead, back = self.ahead(steps)[0], self.back(reverse(steps))[0]
         return torch.cat([ahead, reverse(back)], 2).transpose(0, 1)
 

@@ -17,7 +17,14 @@ from tqdm import tqdm
 from arcwise.formats import FilePath
 from arcwise.models.neural.batching import by_tokens
 from arcwise.models.neural.checkpoint import Checkpoint
-from arcwise.models.neural.devices import PRECISIONS, find_device, float_type, seeded
+from arcwise.models.neural.devices import (
+    PRECISIONS,
+    find_device,
+    float_type,
+    reporting_full_memory,
+    reseed,
+    seeded,
+)
 from arcwise.models.neural.processes import Processes, joined
 from arcwise.models.parser import one_of
 from arcwise.models.tagger.trainers import integer, real
@@ -177,7 +184,7 @@ class _Loop(Generic[_Example]):
         for group in self.optimiser.param_groups:
             group["lr"] = group["peak"] * min(rising, 1, (1 - share) / (1 - recipe.warm_up))
         seeds = np.random.SeedSequence([recipe.seed, self.at.steps, rank])
-        torch.manual_seed(int(seeds.generate_state(1)[0]))
+        reseed(int(seeds.generate_state(1)[0]), self.device)
         # The processes split each batch. One that gets nothing still joins in the backward pass.
         own = batch[rank::count]
         with torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32):
@@ -253,5 +260,10 @@ def train(task: Task[_Example], recipe: Recipe, run: Run) -> list[Epoch]:
 
     Under `torchrun` every process calls this, and all end with the same weights.
     """
-    with joined(run.device) as processes, seeded(0, processes.device), torch.enable_grad():
+    with (
+        joined(run.device) as processes,
+        seeded(0, processes.device),
+        torch.enable_grad(),
+        reporting_full_memory("lower --batch-tokens"),
+    ):
         return _Loop(task, recipe, run, processes).train()

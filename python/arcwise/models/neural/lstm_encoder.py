@@ -53,7 +53,7 @@ class LstmEncoder(Encoder):
         features, characters = settings.strings("features"), settings.strings("characters")
         self.settings, self.size, self.extra_size = settings, 2 * hidden, word_size
         self._features, self._characters = numbered(features, _FIRST), numbered(characters, _FIRST)
-        self._word_dropout = 0.75 * dropout
+        self._word_dropout = 0.6 * dropout
         self.features = nn.EmbeddingBag(_FIRST + len(features), word_size, mode="sum")
         nn.init.normal_(self.features.weight, std=0.05)
         self.characters = nn.Embedding(_FIRST + len(characters), character_size)
@@ -96,6 +96,9 @@ class LstmEncoder(Encoder):
             features[:, 0].masked_fill_(hidden, _UNKNOWN)
         vectors = self.features(features).view(*rows.shape, -1)
         spellings = nn.functional.embedding(rows, self._spell(words, device))
+        if self.training:  # Else the affixes and characters would give a hidden word away.
+            kept = torch.rand(2, *rows.shape, 1, device=device) >= self._word_dropout
+            vectors, spellings = vectors * kept[0], spellings * kept[1]
         values = torch.cat([vectors if extra is None else vectors + extra, spellings], 2)
         lengths = torch.tensor(self.tokens(sentences), device=device)
         for depth, layer in enumerate(self.layers):

@@ -16,21 +16,22 @@ from arcwise.models.corpus import batches, input_format, read_sentences
 from arcwise.models.model_file import State
 from arcwise.models.neural import lstm_encoder, processes, weights
 from arcwise.models.neural.batching import by_tokens
-from arcwise.models.neural.devices import find_device, seeded
+from arcwise.models.neural.devices import find_device, reporting_full_memory, seeded
 from arcwise.models.neural.encoder import Encoder
 from arcwise.models.neural.loop import Recipe, Run, Task, train
 from arcwise.models.neural.parser_network import ParserNetwork
-from arcwise.models.neural.treebank import Inventory, projective
+from arcwise.models.neural.treebank import Inventory, no_label, no_partial_tree, projective
 from arcwise.models.parser import (
     Treebank,
     _as_sentence,
     _bad_name,
     _Check,
     _checked,
+    _no_tree,
     _scores,
     _too_long,
 )
-from arcwise.models.parser_inputs import Fault, InputTags, missing_upos
+from arcwise.models.parser_inputs import InputTags, missing_upos
 from arcwise.models.tagger.annotate import _noted
 from arcwise.models.tagger.trainers import integer, real
 from arcwise.models.training import Epoch
@@ -39,6 +40,7 @@ _Parser = TypeVar("_Parser", bound="NeuralParser")
 
 _WORDS_TO_SORT = 32_768
 _CPU_TOKENS, _GPU_TOKENS = 2048, 16_384
+_CONFIDENCE = "ArcConfidence"
 _OPTIONS = (
     *("encoder", "use_input_tags", "hidden", "layers", "dropout", "epochs", "batch_tokens"),
     *("learning_rate", "encoder_learning_rate", "seed"),
@@ -61,6 +63,10 @@ def _read_treebank(name: str, source: Treebank, encoding: str, *checks: _Check) 
     return list(_checked(sentences, path, _too_long, *checks))
 
 
+def _without_confidence(misc: str) -> str:
+    return "|".join([x for x in misc.split("|") if not x.startswith(f"{_CONFIDENCE}=")]) or "_"
+
+
 def _parse(network: ParserNetwork, sentences: list[Sentence], **options: Any) -> list[Sentence]:
     parsed = [replace(sentence) for sentence in sentences]
     filled = [sentence for sentence in parsed if sentence.forms]
@@ -68,7 +74,7 @@ def _parse(network: ParserNetwork, sentences: list[Sentence], **options: Any) ->
     tokens = _CPU_TOKENS if next(network.parameters()).is_cpu else _GPU_TOKENS
     for indices in by_tokens(sizes, tokens):
         batch = [filled[i] for i in indices]
-        with torch.no_grad():
+        with torch.no_grad(), reporting_full_memory("try a narrower beam, or --device cpu"):
             found = network.parse(*network.encode(batch), **options)
         heads, labels, upos, chances = ([] if part is None else part.tolist() for part in found)
         for row, s in enumerate(batch):
@@ -78,7 +84,9 @@ def _parse(network: ParserNetwork, sentences: list[Sentence], **options: Any) ->
                 s.upos = [network.inventory.upos[tag] for tag in upos[row][: len(s)]]
             if chances:
                 shown = [f"{chance:.4f}" for chance in chances[row][: len(s)]]
-                s.misc = _noted(s.misc, "ArcConfidence", shown)
+                s.misc = _noted(s.misc, _CONFIDENCE, shown)
+            elif _CONFIDENCE in "".join(s.misc):  # It was of the old arc.
+                s.misc = list(map(_without_confidence, s.misc))
     return parsed
 
 
@@ -100,6 +108,7 @@ class NeuralParser(Model):
     """
 
     _own_options: ClassVar[tuple[str, ...]]
+    _learns_partial_trees: ClassVar[bool]
     _non_projective_option: ClassVar[str]
 
     def __init__(
@@ -144,10 +153,6 @@ class NeuralParser(Model):
         self, encoder: Encoder, inventory: Inventory, sizes: State | None, dropout: float
     ) -> ParserNetwork: ...
 
-    @abstractmethod
-    def _tree_fault(self, sentence: Sentence) -> Fault | None:
-        """Why the parser cannot learn from this sentence."""
-
     @property
     @abstractmethod
     def _needs_projective_trees(self) -> bool: ...
@@ -178,7 +183,7 @@ class NeuralParser(Model):
 
     def _new_network(self, sentences: list[Sentence], inputs: InputTags | None) -> ParserNetwork:
         inventory = Inventory.of(sentences, ["upos", *inputs.surprises] if inputs else [])
-        dropout = (0.1 if self.encoder else 0.25) if self.dropout is None else self.dropout
+        dropout = (0.1 if self.encoder else 0.33) if self.dropout is None else self.dropout
         encoder: Encoder
         if self.encoder is None:
             words = [sentence.forms for sentence in sentences]
@@ -199,7 +204,10 @@ class NeuralParser(Model):
         if self.encoder_learning_rate is not None:
             encoder_rate = self.encoder_learning_rate
         batch_tokens = self.batch_tokens or min(max(tokens // 60, 100), most)
-        return Recipe(self.epochs or epochs, batch_tokens, rate, self.seed, {prefix: encoder_rate})
+        rates, decay = {prefix: encoder_rate}, 0.05 if self.encoder else 0.2
+        return Recipe(
+            self.epochs or epochs, batch_tokens, rate, self.seed, rates, weight_decay=decay
+        )
 
     def fit(
         self: _Parser,
@@ -220,10 +228,14 @@ class NeuralParser(Model):
         to date, and the same call goes on from it after an interruption.
         """
         run = Run(str(device), precision, max_minutes, patience, checkpoint, progress)
+        bad_tree = no_partial_tree if self._learns_partial_trees else _no_tree
         checks: list[_Check] = [missing_upos] if self.use_input_tags else []
-        sentences = _read_treebank("train", train, encoding, self._tree_fault, *checks)
+        sentences = _read_treebank("train", train, encoding, bad_tree, *checks)
+        if not self._learns_partial_trees and any(set(s.deprels) != {"_"} for s in sentences):
+            path = train if isinstance(train, str | os.PathLike) else None
+            list(_checked(sentences, path, no_label))
         inputs = InputTags.learn(sentences)[0] if self.use_input_tags else None
-        checks = [self._tree_fault, inputs.fault] if inputs else [self._tree_fault]
+        checks = [bad_tree, inputs.fault] if inputs else [bad_tree]
         gold = [] if dev is None else _read_treebank("dev", dev, encoding, *checks)
         if gold and all(max(sentence.heads) < 0 for sentence in gold):
             raise ValueError("no word of the dev data has a HEAD")

@@ -1,6 +1,7 @@
 """A Hugging Face model as the encoder. Its configuration and tokenizer go into the model file."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -31,6 +32,7 @@ _MOST_CHARACTERS = 64
 _WIDEST_WINDOW = 512
 _CASE_SCALE = 0.05  # New weights learn faster than the pretrained ones could bear.
 _RESERVED_POSITIONS = 2  # RoBERTa and its kin count positions from 2.
+_OF_EACH_LAYER = ("layer_types", "attention_window")
 # Settings that name code or kernels to fetch, or that concern the original files only.
 _UNWANTED = ("auto_map", "implementation", "quantization", "dtype", "name_or_path")
 
@@ -60,6 +62,8 @@ def _quietly() -> Iterator[None]:
 
 def fetch(name: str, layers: int | None) -> tuple[State, nn.Module]:
     """The settings of the model with this name or folder, and its lowest `layers` layers."""
+    if (os.path.isabs(name) or name.startswith(".")) and not os.path.isdir(name):
+        raise ValueError(f"the encoder {name} is not a folder")
     safely: dict[str, Any] = {"trust_remote_code": False}
     with _quietly():
         config = transformers.AutoConfig.from_pretrained(name, **safely)
@@ -67,6 +71,9 @@ def fetch(name: str, layers: int | None) -> tuple[State, nn.Module]:
             raise ValueError(f"{name} is a {config.model_type}; expected a text encoder like BERT")
         if layers is not None:
             config.num_hidden_layers = integer("layers", layers, 1, config.num_hidden_layers)
+            for key in _OF_EACH_LAYER:
+                if isinstance(values := vars(config).get(key), list):
+                    setattr(config, key, values[:layers])
         tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name, **safely)
         model, report = transformers.AutoModel.from_pretrained(
             name, config=config, output_loading_info=True, **safely
@@ -85,6 +92,12 @@ def fetch(name: str, layers: int | None) -> tuple[State, nn.Module]:
             min(_WIDEST_WINDOW, tokenizer.model_max_length, positions if positions > 0 else np.inf)
         ),
     }
+    with torch.device("meta"):  # What could not be loaded again must fail before it is trained.
+        outline = PretrainedEncoder(State(settings), 0).model.state_dict()
+    if any(
+        getattr(outline.get(k), "shape", None) != v.shape for k, v in model.state_dict().items()
+    ):
+        raise ValueError(f"{name} cannot be built again from its configuration")
     return State(settings), model.float()
 
 

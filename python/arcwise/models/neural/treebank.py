@@ -27,6 +27,13 @@ def no_partial_tree(sentence: Sentence) -> Fault | None:
     return tree_fault([max(head, 0) for head in heads], single_root=False)
 
 
+def no_label(sentence: Sentence) -> Fault | None:
+    if _BLANK not in sentence.deprels:
+        return None
+    cause = "DEPREL is _; only the biaffine parser learns from partly annotated trees"
+    return sentence.deprels.index(_BLANK), cause
+
+
 def projective(sentence: Sentence) -> Sentence:
     """The sentence itself if no arcs need cross, and else a copy with the fewest lifts that do.
 
@@ -85,7 +92,13 @@ class Inventory:
         words, roots = (sorted({x for top, x in arcs if top == side} - {_BLANK}) for side in (0, 1))
         upos = [] if columns else sorted({x for s in sentences for x in s.upos} - {_BLANK})
         features = common(x for s in sentences for row in tag_features(s, columns) for x in row)
-        return cls(words or roots or [_BLANK], roots or words or [_BLANK], upos, columns, features)
+        return cls(
+            words or roots or [_BLANK],
+            roots or ["root" if words else _BLANK],
+            upos,
+            columns,
+            features,
+        )
 
     @property
     def labels(self) -> list[str]:
