@@ -149,7 +149,7 @@ def _read_treebank(name: str, source: Treebank, encoding: str, *checks: _Check) 
         raise TypeError(f"{name} must be a file's path, or sentences of arcwise.formats.Sentence")
     if not sentences:
         raise FormatError(path, None, "no sentences") if path else ValueError(f"{name} is empty")
-    return list(_checked(sentences, path, _too_long, _no_tree, *checks))
+    return list(_checked(sentences, path, _too_long, *checks))
 
 
 def _block_batches(path: FilePath, encoding: str) -> Iterator[list[tuple[int, str]]]:
@@ -215,13 +215,13 @@ class Parser(Model):
         """Learns from a CoNLL-U file or from sentences. With `dev`, keeps the epoch of best LAS."""
         search = self._search()
         checks = [missing_upos] if self.use_input_tags else []
-        sentences = _read_treebank("train", train, encoding, *checks)
+        sentences = _read_treebank("train", train, encoding, _no_tree, *checks)
         labels = _Labels.of(sentences)
         inputs: InputTags | OwnTags
         if self.use_input_tags:
             inputs, corpus = InputTags.learn(sentences)
             checks = [inputs.fault]
-        gold = [] if dev is None else _read_treebank("dev", dev, encoding, *checks)
+        gold = [] if dev is None else _read_treebank("dev", dev, encoding, _no_tree, *checks)
         if not self.use_input_tags:
             inputs, corpus = OwnTags.learn(sentences, self.seed, progress)
 

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, TypeVar
 
 import torch
 
-from arcwise.formats import FilePath, Format, FormatError, Sentence
+from arcwise.formats import FilePath, Format, Sentence
 from arcwise.models.base import Model, NotFittedError
 from arcwise.models.corpus import batches, input_format, read_sentences
 from arcwise.models.model_file import State
@@ -24,10 +24,10 @@ from arcwise.models.neural.treebank import Inventory, no_label, no_partial_tree,
 from arcwise.models.parser import (
     Treebank,
     _as_sentence,
-    _bad_name,
     _Check,
     _checked,
     _no_tree,
+    _read_treebank,
     _scores,
     _too_long,
 )
@@ -45,22 +45,6 @@ _OPTIONS = (
     *("encoder", "use_input_tags", "hidden", "layers", "dropout", "epochs", "batch_tokens"),
     *("learning_rate", "encoder_learning_rate", "seed"),
 )
-
-
-def _read_treebank(name: str, source: Treebank, encoding: str, *checks: _Check) -> list[Sentence]:
-    path = None
-    if isinstance(source, str | os.PathLike):
-        path = source
-        is_conllx = input_format(path, None, encoding) == "conllx"
-        source = read_sentences(path, "conllx" if is_conllx else "conllu", encoding)
-    else:
-        checks = (_bad_name, *checks)
-    sentences = list(source)
-    if not all(isinstance(sentence, Sentence) for sentence in sentences):
-        raise TypeError(f"{name} must be a file's path, or sentences of arcwise.formats.Sentence")
-    if not sentences:
-        raise FormatError(path, None, "no sentences") if path else ValueError(f"{name} is empty")
-    return list(_checked(sentences, path, _too_long, *checks))
 
 
 def _without_confidence(misc: str) -> str:
