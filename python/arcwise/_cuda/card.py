@@ -86,7 +86,7 @@ class Card(ABC):
         self, value: Any, shape: Shape, types: Collection[str] = (), floats: bool = False
     ) -> Array:
         """A checked array, where it lies. None in `shape` is any size."""
-        array = value if self.owns(value) else _as_numpy(self.download(value))
+        array = self._as_array(value)
         name = self.name_of_type(array)
         require(name in types or (floats and _is_float(name)))
         require(len(array.shape) == len(shape))
@@ -117,10 +117,10 @@ class Card(ABC):
 
     def read_gold(self, value: Any, shape: Sequence[int]) -> tuple[Array, Array]:
         """Either structures or bools in the scores' shape, and None for the other."""
-        axes = value.shape if self.owns(value) else _as_numpy(self.download(value)).shape
-        if len(axes) == len(shape):
-            return None, self.read(value, shape, ["bool"])
-        return self.read(value, shape[:2], INTEGERS), None
+        gold = self._as_array(value)
+        if len(gold.shape) == len(shape):
+            return None, self.read(gold, shape, ["bool"])
+        return self.read(gold, shape[:2], INTEGERS), None
 
     def put_observed(
         self, structures: Array, weights: Array, dtype: str, shape: Sequence[int]
@@ -163,6 +163,9 @@ class Card(ABC):
             needs_values = isinstance(fault, NoAnswer)
         on_cpu(*[self._for_message(value, needs_values) for value in arguments])
         raise RuntimeError("the GPU refused input that the CPU accepts; run arcwise.self_check()")
+
+    def _as_array(self, value: Any) -> Array:
+        return value if self.owns(value) else _as_numpy(self.download(value))
 
     def _allocate(self, size: int) -> tuple[Array, int]:
         array = self.empty((size,), "uint8")

@@ -26,10 +26,8 @@ class Family:
 
         def make(function: str, own: list[str], *rest: Any, kernel: Any = None) -> Any:
             kernel = kernel or getattr(_core, f"{name}_{function}")
-            options: Any = {
-                "may_wait": function not in ("log_partition", "marginals", "log_weight")
-            }
-            return define(f"{name}_{function}", kernel, self.shared, own, *rest, **options)
+            may_wait = function not in ("log_partition", "marginals", "log_weight")
+            return define(f"{name}_{function}", kernel, self.shared, own, *rest, may_wait=may_wait)
 
         def sample(given: Given, n: int, seed: Any, check: bool) -> Any:
             return getattr(_core, f"{name}_sample")(given, n, int(torch.from_dlpack(seed)), check)

@@ -53,6 +53,7 @@ def define(
     fake: Callable[..., Any],
     backward: Backward | None = None,
     kept_outputs: Sequence[int] = (),
+    *,
     may_wait: bool = False,
 ) -> Any:
     """An operator with the arguments `shared + own`. The kernel gets the shared ones as a tuple.
