@@ -81,6 +81,7 @@ class Task(Generic[_Example]):
 
     `sizes` counts each example's tokens. `evaluate` gives dev scores, of which the first is to be
     as high as possible. `identity` must change whenever the data or the network's options do.
+    `on_step` is told, before each step, the share of the run that is done.
     """
 
     name: str
@@ -89,6 +90,7 @@ class Task(Generic[_Example]):
     sizes: Sequence[int]
     identity: str
     evaluate: Callable[[], dict[str, float]] | None = None
+    on_step: Callable[[float], None] | None = None
 
 
 @dataclass
@@ -183,6 +185,8 @@ class _Loop(Generic[_Example]):
         rising = (share + 1 / (recipe.epochs * self.epoch_steps)) / max(recipe.warm_up, 1e-9)
         for group in self.optimiser.param_groups:
             group["lr"] = group["peak"] * min(rising, 1, (1 - share) / (1 - recipe.warm_up))
+        if self.task.on_step:
+            self.task.on_step(share)
         seeds = np.random.SeedSequence([recipe.seed, self.at.steps, rank])
         reseed(int(seeds.generate_state(1)[0]), self.device)
         # The processes split each batch. One that gets nothing still joins in the backward pass.
