@@ -11,10 +11,11 @@ import numpy.typing as npt
 from arcwise._core import tagger as core
 from arcwise.models import model_file
 from arcwise.models.base import NotFittedError
+from arcwise.models.options import integer, real
 from arcwise.models.tagger.labels import Labels, distinct, number
 from arcwise.models.tagger.parameters import Parameters
 from arcwise.models.tagger.trained import Trained
-from arcwise.models.tagger.trainers import NEVER, Recipe, checked, extract, integer, paired, real
+from arcwise.models.tagger.trainers import NEVER, Recipe, checked, extract, paired
 
 try:
     from sklearn.base import BaseEstimator

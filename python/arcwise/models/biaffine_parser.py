@@ -10,7 +10,7 @@ from arcwise.models.neural.biaffine_network import BiaffineNetwork
 from arcwise.models.neural.encoder import Encoder
 from arcwise.models.neural.parser import NeuralParser
 from arcwise.models.neural.treebank import Inventory
-from arcwise.models.parser import one_of
+from arcwise.models.options import one_of
 
 LOSSES = ("softmax", "tree-crf")
 

@@ -1,7 +1,8 @@
 """The graph-based dependency parser."""
 
 from arcwise._core import parsers as core
-from arcwise.models.parser import Parser, one_of
+from arcwise.models.options import one_of
+from arcwise.models.parser import Parser
 
 DECODERS = ("mst", "eisner")
 

@@ -10,8 +10,7 @@ from arcwise.models.neural.encoder import Encoder
 from arcwise.models.neural.parser import NeuralParser
 from arcwise.models.neural.transition_network import TransitionNetwork
 from arcwise.models.neural.treebank import Inventory
-from arcwise.models.parser import one_of
-from arcwise.models.tagger.trainers import integer
+from arcwise.models.options import integer, one_of
 from arcwise.models.transition_parser import SYSTEMS
 from arcwise.transition import System
 

@@ -21,8 +21,8 @@ from arcwise.metrics import attachment_scores
 from arcwise.models.base import Model, NotFittedError
 from arcwise.models.corpus import batches, input_format, read_sentences
 from arcwise.models.model_file import State
+from arcwise.models.options import integer
 from arcwise.models.parser_inputs import Fault, InputTags, OwnTags, missing_upos
-from arcwise.models.tagger.trainers import integer
 from arcwise.models.training import Epoch, train_epochs
 
 Treebank: TypeAlias = FilePath | Iterable[Sentence]
@@ -37,12 +37,6 @@ _FIELD = re.compile(r"[^\t\r\n\ud800-\udfff]+")
 def _default_bits(words: int) -> int:
     """Collisions cost a small treebank most, and a large table costs time."""
     return min((100 * words).bit_length(), max(23, (25 * words).bit_length()), 26)
-
-
-def one_of(name: str, value: str, choices: Sequence[str]) -> str:
-    if value not in choices:
-        raise ValueError(f"{name} is {value!r}; expected one of {', '.join(choices)}")
-    return value
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """The transition-based dependency parser."""
 
 from arcwise._core import parsers as core
-from arcwise.models.parser import Parser, one_of
-from arcwise.models.tagger.trainers import integer
+from arcwise.models.options import integer, one_of
+from arcwise.models.parser import Parser
 
 SYSTEMS = ("arc-standard", "arc-eager", "swap")
 

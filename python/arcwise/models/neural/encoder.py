@@ -9,7 +9,7 @@ from typing import TypeAlias
 from torch import Tensor, nn
 
 from arcwise.models.model_file import State
-from arcwise.models.tagger.trainers import integer
+from arcwise.models.options import integer
 
 Words: TypeAlias = Sequence[Sequence[str]]
 

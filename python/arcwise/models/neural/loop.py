@@ -26,8 +26,7 @@ from arcwise.models.neural.devices import (
     seeded,
 )
 from arcwise.models.neural.processes import Processes, joined
-from arcwise.models.parser import one_of
-from arcwise.models.tagger.trainers import integer, real
+from arcwise.models.options import integer, one_of, real
 from arcwise.models.training import Epoch, check_output
 
 _Example = TypeVar("_Example")

@@ -18,7 +18,7 @@ from arcwise.models.neural.encoder import (
     read_sizes,
 )
 from arcwise.models.neural.layers import BiLSTM, SharedDropout
-from arcwise.models.tagger.trainers import integer
+from arcwise.models.options import integer
 
 _WIDEST = {"word_size": 128, "character_size": 32, "spelling_size": 48}
 _MOST_CHARACTERS = 16

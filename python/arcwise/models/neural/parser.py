@@ -21,6 +21,7 @@ from arcwise.models.neural.encoder import Encoder
 from arcwise.models.neural.loop import Recipe, Run, Task, train
 from arcwise.models.neural.parser_network import ParserNetwork
 from arcwise.models.neural.treebank import Inventory, no_label, no_partial_tree, projective
+from arcwise.models.options import integer, real
 from arcwise.models.parser import (
     Treebank,
     _as_sentence,
@@ -33,7 +34,6 @@ from arcwise.models.parser import (
 )
 from arcwise.models.parser_inputs import InputTags, missing_upos
 from arcwise.models.tagger.annotate import _noted
-from arcwise.models.tagger.trainers import integer, real
 from arcwise.models.training import Epoch
 
 _Parser = TypeVar("_Parser", bound="NeuralParser")

@@ -15,7 +15,7 @@ from arcwise.models.model_file import State
 from arcwise.models.neural.batching import padded
 from arcwise.models.neural.encoder import Encoder, Words, clipped, composed
 from arcwise.models.neural.layers import SharedDropout
-from arcwise.models.tagger.trainers import integer
+from arcwise.models.options import integer
 
 try:
     import tokenizers

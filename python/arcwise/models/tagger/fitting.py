@@ -13,6 +13,7 @@ import numpy as np
 from arcwise._core import tagger as core
 from arcwise.formats import Format, FormatError, read_lines
 from arcwise.models.alphabet import current_alphabet
+from arcwise.models.options import integer
 from arcwise.models.tagger import lemmas
 from arcwise.models.tagger.characters import characters_of, to_unit_tags
 from arcwise.models.tagger.inputs import describe_inputs
@@ -33,7 +34,6 @@ from arcwise.models.tagger.trainers import (
     checked,
     choose_recipe,
     extract,
-    integer,
     paired,
     runs,
 )

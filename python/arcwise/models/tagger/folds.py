@@ -8,9 +8,10 @@ from typing import Any
 from tqdm import tqdm
 
 from arcwise._runtime import get_num_threads
+from arcwise.models.options import integer
 from arcwise.models.tagger.fitting import fit
 from arcwise.models.tagger.model import Tagger
-from arcwise.models.tagger.trainers import integer, paired
+from arcwise.models.tagger.trainers import paired
 
 
 def jackknife(

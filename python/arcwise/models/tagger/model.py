@@ -11,6 +11,7 @@ import numpy.typing as npt
 from arcwise.formats import FilePath, Format
 from arcwise.models.base import Model, NotFittedError
 from arcwise.models.model_file import State
+from arcwise.models.options import integer
 from arcwise.models.tagger import lemmas
 from arcwise.models.tagger.annotate import Annotator
 from arcwise.models.tagger.characters import characters_of, to_offsets
@@ -19,7 +20,7 @@ from arcwise.models.tagger.labels import spans_in
 from arcwise.models.tagger.parameters import Feature, Sparsity
 from arcwise.models.tagger.sources import treebank_column
 from arcwise.models.tagger.trained import Tagging, Trained
-from arcwise.models.tagger.trainers import integer, runs
+from arcwise.models.tagger.trainers import runs
 from arcwise.models.training import Epoch
 from arcwise.schemes import Span
 

@@ -1,12 +1,12 @@
 """The trainers' settings and defaults, and the data that they run on."""
 
 import math
-import numbers
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from arcwise._core import tagger as core
+from arcwise.models.options import integer, real
 
 NEVER = 2**62
 _WORDS_AT_ONCE = 16384
@@ -52,24 +52,6 @@ def extract(extractor: core.Extractor, train: list[Any], dev: list[Any]) -> core
         for first, run in runs(sentences):
             corpus.add(run, first, bool(is_dev))
     return corpus
-
-
-def real(name: str, value: Any, least: float, below: float = 1e12) -> float:
-    complaint = f"{name} is {value!r}; expected a number from {least:g} up to {below:g}"
-    if not isinstance(value, numbers.Real):
-        raise TypeError(complaint)
-    if not least <= float(value) < below:
-        raise ValueError(complaint)
-    return float(value)
-
-
-def integer(name: str, value: Any, least: int, most: int = 2**63 - 1) -> int:
-    complaint = f"{name} is {value!r}; expected an integer from {least} to {most}"
-    if not isinstance(value, numbers.Integral):
-        raise TypeError(complaint)
-    if not least <= int(value) <= most:
-        raise ValueError(complaint)
-    return int(value)
 
 
 @dataclass(frozen=True)
