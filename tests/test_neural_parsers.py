@@ -23,7 +23,7 @@ from arcwise.formats import FormatError, Sentence, read_conllu, write_conllu
 from arcwise.models import BiaffineParser, ModelFileError, NeuralTransitionParser, model_file
 from arcwise.models.neural.layers import BiLSTM
 from arcwise.models.neural.pretrained_encoder import windows
-from arcwise.models.neural.treebank import projective
+from arcwise.models.parsers.treebank import projective
 
 pytestmark = pytest.mark.usefixtures("one_torch_thread")
 

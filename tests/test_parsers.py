@@ -161,6 +161,7 @@ def test_a_column_that_few_words_have_is_not_required():
     numbers = Sentence(
         ["1"] * 3, ["1"] * 3, ["NUM"] * 3, ["CD"] * 3, ["NumType=Card"] * 3, [0, 1, 1]
     )
+    numbers.deprels = ["root", "flat", "flat"]
     parser = new("mst", epochs=1).fit(plain + [numbers] * 40)
     assert parser.predict([replace(numbers, feats=[])])[0].heads == [0, 1, 1]
 
@@ -241,6 +242,13 @@ def test_columns_may_be_tuples_and_heads_an_array(use_input_tags):
     a, b = (new("mst", use_input_tags=use_input_tags).fit(s, s) for s in (lists, others))
     assert a.history == b.history
     assert trees(a.predict(lists)) == trees(b.predict(others))
+
+
+def test_a_missing_label_is_not_learned_as_a_relation():
+    partly = Sentence(["a", "b"], heads=[0, 1], deprels=["root", "_"])
+    with pytest.raises(ValueError, match="sentence 1, word 2: DEPREL is _"):
+        GraphParser().fit([partly])
+    assert GraphParser().fit([Sentence(["a", "b"], heads=[0, 1])]).labels == ["_"]
 
 
 def test_a_fault_in_a_file_names_its_line(tmp_path):

@@ -11,8 +11,8 @@ from arcwise._core import parsers as core
 from arcwise.cli import options
 from arcwise.cli.train import trains
 from arcwise.models.base import Model, class_of
-from arcwise.models.graph_parser import DECODERS
-from arcwise.models.transition_parser import SYSTEMS
+from arcwise.models.parsers.graph import DECODERS
+from arcwise.models.parsers.transition import SYSTEMS
 
 _Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
 

@@ -6,8 +6,8 @@ import click
 
 from arcwise._core import parsers as core
 from arcwise.cli.train import trains
-from arcwise.models.graph_parser import DECODERS, GraphParser
-from arcwise.models.transition_parser import SYSTEMS, TransitionParser
+from arcwise.models.parsers.graph import DECODERS, GraphParser
+from arcwise.models.parsers.transition import SYSTEMS, TransitionParser
 
 _input_tags = click.option(
     "--use-input-tags",

@@ -6,8 +6,8 @@ from arcwise.models.base import KINDS, Model, NotFittedError, class_of, load
 from arcwise.models.model_file import ModelFileError
 
 if TYPE_CHECKING:
-    from arcwise.models.biaffine_parser import BiaffineParser as BiaffineParser
-    from arcwise.models.neural_transition_parser import (
+    from arcwise.models.parsers.neural.biaffine import BiaffineParser as BiaffineParser
+    from arcwise.models.parsers.neural.transition import (
         NeuralTransitionParser as NeuralTransitionParser,
     )
     from arcwise.models.tagger import Tagger as Tagger

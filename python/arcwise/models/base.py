@@ -15,10 +15,10 @@ from arcwise.models.model_file import ModelFileError, State
 # The module and class of each kind.
 KINDS = {
     "tagger": ("tagger", "Tagger"),
-    "transition-parser": ("transition_parser", "TransitionParser"),
-    "graph-parser": ("graph_parser", "GraphParser"),
-    "neural-transition-parser": ("neural_transition_parser", "NeuralTransitionParser"),
-    "biaffine-parser": ("biaffine_parser", "BiaffineParser"),
+    "transition-parser": ("parsers.transition", "TransitionParser"),
+    "graph-parser": ("parsers.graph", "GraphParser"),
+    "neural-transition-parser": ("parsers.neural.transition", "NeuralTransitionParser"),
+    "biaffine-parser": ("parsers.neural.biaffine", "BiaffineParser"),
 }
 
 _Model = TypeVar("_Model", bound="Model")

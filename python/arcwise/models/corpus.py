@@ -1,4 +1,4 @@
-"""Reading the text that a model is to annotate."""
+"""Reading the text that a model is to annotate, and adding notes to it."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sized
@@ -90,3 +90,16 @@ def read_sentences(path: FilePath, format: Format, encoding: str = "utf-8") -> I
     if format == "text":
         return read_text(path, encoding)
     return (read_conllx if format == "conllx" else read_conllu)(path, encoding=encoding)
+
+
+def noted(misc: list[str], key: str, values: list[str]) -> list[str]:
+    """Sets one key in each word's MISC, and keeps the others."""
+    return [
+        "|".join(
+            [
+                *(p for p in old.split("|") if p != "_" and not p.startswith(f"{key}=")),
+                f"{key}={value}",
+            ]
+        )
+        for old, value in zip(misc, values, strict=True)
+    ]

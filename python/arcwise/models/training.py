@@ -6,7 +6,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from tqdm import tqdm
 
@@ -26,6 +26,15 @@ class Epoch(NamedTuple):
     def __str__(self) -> str:
         scores = "".join(f"  dev {name} {100 * value:.2f}" for name, value in self.scores.items())
         return f"epoch {self.number}  loss {self.loss:.2f}{scores}"
+
+
+def history_to_json(history: list[Epoch]) -> list[Any]:
+    """Scores are pairs, as a model file sorts the keys of a dict."""
+    return [[epoch.loss, list(epoch.scores.items())] for epoch in history]
+
+
+def history_from_json(rows: list[Any]) -> list[Epoch]:
+    return [Epoch(n, float(loss), dict(scores)) for n, (loss, scores) in enumerate(rows, 1)]
 
 
 def train_epochs(

@@ -24,6 +24,7 @@ from arcwise.models.corpus import (
     has_one_item_a_line,
     input_format,
     may_be_even_sentences,
+    noted,
     read_sentences,
     read_text,
 )
@@ -132,10 +133,10 @@ class Annotator:
         elif self.column is None and self.trained.labels.scheme is None:
             changes["upos"] = tagging.tags
         else:
-            changes["misc"] = _noted(sentence.misc, "Tag", tagging.tags)
+            changes["misc"] = noted(sentence.misc, "Tag", tagging.tags)
         if chances:
             shown = [f"{chance:.4f}" for chance in chances]
-            changes["misc"] = _noted(changes.get("misc", sentence.misc), "Confidence", shown)
+            changes["misc"] = noted(changes.get("misc", sentence.misc), "Confidence", shown)
         return replace(sentence, **changes)
 
     def _read_columns(self, path: FilePath, encoding: str) -> Iterator[TaggedSentence]:
@@ -268,16 +269,3 @@ class Annotator:
         ]
         ranks = {"rank": rank, "probability": tagging.probability} if self.shows_ranks else {}
         return fields | {"spans": shown} | ranks
-
-
-def _noted(misc: list[str], key: str, values: list[str]) -> list[str]:
-    """Sets one key in each word's MISC, and keeps the others."""
-    return [
-        "|".join(
-            [
-                *(p for p in old.split("|") if p != "_" and not p.startswith(f"{key}=")),
-                f"{key}={value}",
-            ]
-        )
-        for old, value in zip(misc, values, strict=True)
-    ]

@@ -21,7 +21,7 @@ from arcwise.models.tagger.parameters import Feature, Sparsity
 from arcwise.models.tagger.sources import treebank_column
 from arcwise.models.tagger.trained import Tagging, Trained
 from arcwise.models.tagger.trainers import runs
-from arcwise.models.training import Epoch
+from arcwise.models.training import Epoch, history_from_json, history_to_json
 from arcwise.schemes import Span
 
 _MOST_RANKS = 10_000
@@ -196,7 +196,7 @@ class Tagger(Model):
     def to_state(self) -> State:
         trained, column, history = self._state
         state = trained.to_state()
-        epochs = [[epoch.loss, list(epoch.scores.items())] for epoch in history]
+        epochs = history_to_json(history)
         state.settings |= {"options": asdict(self.options), "column": column, "history": epochs}
         return state
 
@@ -209,7 +209,6 @@ class Tagger(Model):
         column = state.settings.get("column")
         if column is not None and not isinstance(column, int):
             column = treebank_column(column)
-        epochs = enumerate(state.setting("history", list), 1)
-        history = [Epoch(number, float(loss), dict(scores)) for number, (loss, scores) in epochs]
+        history = history_from_json(state.setting("history", list))
         tagger._fitted = _Fitted(trained, column, history)
         return tagger

@@ -10,8 +10,8 @@ from arcwise import transition
 from arcwise.models.model_file import State
 from arcwise.models.neural.encoder import Encoder, read_sizes
 from arcwise.models.neural.layers import feed_forward
-from arcwise.models.neural.parser_network import Parse, ParserNetwork, summed_entropy
-from arcwise.models.neural.treebank import Inventory
+from arcwise.models.parsers.neural.inventory import Inventory
+from arcwise.models.parsers.neural.network import Parse, ParserNetwork, summed_entropy
 
 # The first position is the head of a right arc.
 _ON_STACK = ("s1", "s0", "s2", "b0", "s0.l1", "s0.r1", "s1.r1")

@@ -1,12 +1,9 @@
-"""What the transition parser and the graph parser share."""
+"""What the transition parser and the graph parser share: training a perceptron, and running it."""
 
-import os
-import re
-import sys
 import unicodedata
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any, ClassVar, TypeAlias, TypeVar
@@ -15,23 +12,31 @@ import numpy as np
 import numpy.typing as npt
 
 from arcwise._core import parsers as core
-from arcwise.formats import FilePath, Format, FormatError, Sentence, read_blocks, tree_fault
+from arcwise.formats import FilePath, Format, Sentence, read_blocks
 from arcwise.formats.conllu import _parse as read_block
-from arcwise.metrics import attachment_scores
 from arcwise.models.base import Model, NotFittedError
 from arcwise.models.corpus import batches, input_format, read_sentences
 from arcwise.models.model_file import State
 from arcwise.models.options import integer
-from arcwise.models.parser_inputs import Fault, InputTags, OwnTags, missing_upos
-from arcwise.models.training import Epoch, train_epochs
+from arcwise.models.parsers.inputs import InputTags, OwnTags, missing_upos
+from arcwise.models.parsers.treebank import (
+    Treebank,
+    as_sentence,
+    checked,
+    dev_scores,
+    is_field,
+    no_tree,
+    read_treebank,
+    report_lifted,
+    require_labels,
+    too_long,
+)
+from arcwise.models.training import Epoch, history_from_json, history_to_json, train_epochs
 
-Treebank: TypeAlias = FilePath | Iterable[Sentence]
-_Check: TypeAlias = Callable[[Sentence], Fault | None]
 _Indices: TypeAlias = npt.NDArray[np.int64]
 _Parser = TypeVar("_Parser", bound="Parser")
 
 _BATCH_CHARACTERS = 400_000
-_FIELD = re.compile(r"[^\t\r\n\ud800-\udfff]+")
 
 
 def _default_bits(words: int) -> int:
@@ -90,62 +95,6 @@ def _with_tree(s: Sentence, heads: list[int], deprels: list[str]) -> Sentence:
     return Sentence(*words, heads, deprels, s.deps, s.misc, s.comments, s.extras, s.line)
 
 
-def _checked(
-    sentences: Iterable[Sentence], path: FilePath | None, *checks: _Check
-) -> Iterator[Sentence]:
-    for index, sentence in enumerate(sentences):
-        for check in checks:
-            if not (fault := check(sentence)):
-                continue
-            word, cause = fault
-            if path is None:
-                raise ValueError(f"sentence {index + 1}, word {word + 1}: {cause}")
-            raise FormatError(path, sentence.line_of(word), cause)
-        yield sentence
-
-
-def _too_long(sentence: Sentence) -> Fault | None:
-    if len(sentence.forms) <= core.MAX_WORDS:
-        return None
-    return 0, f"the sentence has {len(sentence)} words; the limit is {core.MAX_WORDS}"
-
-
-def _no_tree(sentence: Sentence) -> Fault | None:
-    for word, head in enumerate(sentence.heads):
-        if not -1 <= head <= len(sentence):
-            return word, f"HEAD is {head}; expected 0 to {len(sentence)}"
-    return tree_fault(sentence.heads) if len(sentence) else (0, "the sentence has no words")
-
-
-def _is_field(value: object) -> bool:
-    return isinstance(value, str) and bool(_FIELD.fullmatch(value))
-
-
-def _bad_name(sentence: Sentence) -> Fault | None:
-    """The model keeps these columns' values, so its file must be able to hold them."""
-    for column in "upos", "xpos", "feats", "deprels":
-        for word, value in enumerate(getattr(sentence, column)):
-            if not _is_field(value):
-                return word, f"{column} has {value!r}; expected _ or a str with no tab or line end"
-    return None
-
-
-def _read_treebank(name: str, source: Treebank, encoding: str, *checks: _Check) -> list[Sentence]:
-    path = None
-    if isinstance(source, str | os.PathLike):
-        path = source
-        is_conllx = input_format(path, None, encoding) == "conllx"
-        source = read_sentences(path, "conllx" if is_conllx else "conllu", encoding)
-    else:
-        checks = (_bad_name, *checks)
-    sentences = list(source)
-    if not all(isinstance(sentence, Sentence) for sentence in sentences):
-        raise TypeError(f"{name} must be a file's path, or sentences of arcwise.formats.Sentence")
-    if not sentences:
-        raise FormatError(path, None, "no sentences") if path else ValueError(f"{name} is empty")
-    return list(_checked(sentences, path, _too_long, *checks))
-
-
 def _block_batches(path: FilePath, encoding: str) -> Iterator[list[tuple[int, str]]]:
     batch, size = [], 0
     for block in read_blocks(path, encoding=encoding):
@@ -154,14 +103,6 @@ def _block_batches(path: FilePath, encoding: str) -> Iterator[list[tuple[int, st
             yield batch
             batch, size = [], 0
     yield batch
-
-
-def _as_sentence(given: Sentence | Iterable[str]) -> Sentence:
-    if isinstance(given, Sentence):
-        return given
-    if isinstance(given, str):
-        raise TypeError("predict takes a list of sentences, each a list of words or a Sentence")
-    return Sentence(list(given))
 
 
 class Parser(Model):
@@ -209,24 +150,20 @@ class Parser(Model):
         """Learns from a CoNLL-U file or from sentences. With `dev`, keeps the epoch of best LAS."""
         search = self._search()
         checks = [missing_upos] if self.use_input_tags else []
-        sentences = _read_treebank("train", train, encoding, _no_tree, *checks)
+        sentences = read_treebank("train", train, encoding, no_tree, *checks)
+        require_labels(sentences, train)
         labels = _Labels.of(sentences)
         inputs: InputTags | OwnTags
         if self.use_input_tags:
             inputs, corpus = InputTags.learn(sentences)
             checks = [inputs.fault]
-        gold = [] if dev is None else _read_treebank("dev", dev, encoding, _no_tree, *checks)
+        gold = [] if dev is None else read_treebank("dev", dev, encoding, no_tree, *checks)
         if not self.use_input_tags:
             inputs, corpus = OwnTags.learn(sentences, self.seed, progress)
 
         trainer = self._make_trainer(search, sentences, corpus, labels)
         if trainer.lifted and progress:
-            print(
-                f"{self.kind}: {trainer.lifted} of {len(sentences)} training trees are not "
-                f"projective, and are learned with their crossing arcs lifted; "
-                f"{self._non_projective_option} learns them as they are",
-                file=sys.stderr,
-            )
+            report_lifted(self.kind, trainer.lifted, len(sentences), self._non_projective_option)
         dev_batches = [(batch, inputs.corpus(batch)) for batch in batches(gold)]
         latest: _Trained | None = None
         best: _Trained | None = None
@@ -234,7 +171,7 @@ class Parser(Model):
         def evaluate() -> dict[str, float]:
             nonlocal latest
             latest = _Trained(inputs, labels, *trainer.average())
-            return _scores(
+            return dev_scores(
                 gold, [s for batch in dev_batches for s in latest.annotate(search, *batch)]
             )
 
@@ -271,13 +208,13 @@ class Parser(Model):
 
         Its other columns are the input's own lists.
         """
-        return [s for batch in self._parse(map(_as_sentence, sentences), None) for s in batch]
+        return [s for batch in self._parse(map(as_sentence, sentences), None) for s in batch]
 
     def _parse(
         self, sentences: Iterable[Sentence], path: FilePath | None
     ) -> Iterator[list[Sentence]]:
         trained, search = self._require_trained(), self._search()
-        for batch in batches(_checked(sentences, path, _too_long, trained.inputs.fault)):
+        for batch in batches(checked(sentences, path, too_long, trained.inputs.fault)):
             yield trained.annotate(search, batch, trained.inputs.corpus(batch))
 
     def _annotate(
@@ -296,7 +233,7 @@ class Parser(Model):
             texts = [text for _, text in batch]
             blocks = core.Blocks(texts)
             doubtful = (read_block(path, *batch[i]) for i in blocks.doubtful(trained.inputs.reads))
-            list(_checked(doubtful, path, _too_long, trained.inputs.fault))
+            list(checked(doubtful, path, too_long, trained.inputs.fault))
             composed = [unicodedata.normalize("NFC", text) for text in texts]
             read = blocks if composed == texts else core.Blocks(composed)
             found = trained.parse(search, trained.inputs.corpus_of_blocks(read))
@@ -314,7 +251,7 @@ class Parser(Model):
                 "below_words": trained.labels.below_words,
                 "first_below_root": trained.labels.first_below_root,
                 "lifted_trees": self.lifted_trees,
-                "history": [[epoch.loss, list(epoch.scores.items())] for epoch in self.history],
+                "history": history_to_json(self.history),
             },
             {"structure": trained.structure, "labelling": trained.labelling},
         )
@@ -325,11 +262,10 @@ class Parser(Model):
     def from_state(cls: type[_Parser], state: State) -> _Parser:
         parser = cls(**state.setting("options", dict))
         names = state.strings("labels")
-        if not all(map(_is_field, names)):
+        if not all(map(is_field, names)):
             raise ValueError("a label is empty, or has a tab, a line end or a surrogate")
         parser.lifted_trees = state.setting("lifted_trees", int)
-        epochs = enumerate(state.setting("history", list), 1)
-        parser.history = [Epoch(n, float(loss), dict(scores)) for n, (loss, scores) in epochs]
+        parser.history = history_from_json(state.setting("history", list))
         parser._trained = _Trained(
             (InputTags if parser.use_input_tags else OwnTags).from_state(state.part("inputs")),
             _Labels(
@@ -342,10 +278,3 @@ class Parser(Model):
         # Checks the tables against the labels.
         parser._trained.parse(parser._search(), core.Corpus([]))
         return parser
-
-
-def _scores(gold: list[Sentence], parsed: list[Sentence]) -> dict[str, float]:
-    heads = [[sentence.heads for sentence in side] for side in (gold, parsed)]
-    deprels = [[sentence.deprels for sentence in side] for side in (gold, parsed)]
-    scores = attachment_scores(heads[0], heads[1], deprels[0], deprels[1])
-    return {name: scores[name].value for name in ("LAS", "UAS")}

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import sys
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -12,29 +11,32 @@ import torch
 
 from arcwise.formats import FilePath, Format, Sentence
 from arcwise.models.base import Model, NotFittedError
-from arcwise.models.corpus import batches, input_format, read_sentences
+from arcwise.models.corpus import batches, input_format, noted, read_sentences
 from arcwise.models.model_file import State
 from arcwise.models.neural import lstm_encoder, processes, weights
 from arcwise.models.neural.batching import by_tokens
 from arcwise.models.neural.devices import find_device, reporting_full_memory, seeded
 from arcwise.models.neural.encoder import Encoder
 from arcwise.models.neural.loop import Recipe, Run, Task, train
-from arcwise.models.neural.parser_network import ParserNetwork
-from arcwise.models.neural.treebank import Inventory, no_label, no_partial_tree, projective
 from arcwise.models.options import integer, real
-from arcwise.models.parser import (
+from arcwise.models.parsers.inputs import InputTags, missing_upos
+from arcwise.models.parsers.neural.inventory import Inventory
+from arcwise.models.parsers.neural.network import ParserNetwork
+from arcwise.models.parsers.treebank import (
+    Check,
     Treebank,
-    _as_sentence,
-    _Check,
-    _checked,
-    _no_tree,
-    _read_treebank,
-    _scores,
-    _too_long,
+    as_sentence,
+    checked,
+    dev_scores,
+    no_partial_tree,
+    no_tree,
+    projective,
+    read_treebank,
+    report_lifted,
+    require_labels,
+    too_long,
 )
-from arcwise.models.parser_inputs import InputTags, missing_upos
-from arcwise.models.tagger.annotate import _noted
-from arcwise.models.training import Epoch
+from arcwise.models.training import Epoch, history_from_json, history_to_json
 
 _Parser = TypeVar("_Parser", bound="NeuralParser")
 
@@ -68,7 +70,7 @@ def _parse(network: ParserNetwork, sentences: list[Sentence], **options: Any) ->
                 s.upos = [network.inventory.upos[tag] for tag in upos[row][: len(s)]]
             if chances:
                 shown = [f"{chance:.4f}" for chance in chances[row][: len(s)]]
-                s.misc = _noted(s.misc, _CONFIDENCE, shown)
+                s.misc = noted(s.misc, _CONFIDENCE, shown)
             elif _CONFIDENCE in "".join(s.misc):  # It was of the old arc.
                 s.misc = list(map(_without_confidence, s.misc))
     return parsed
@@ -212,15 +214,14 @@ class NeuralParser(Model):
         to date, and the same call goes on from it after an interruption.
         """
         run = Run(str(device), precision, max_minutes, patience, checkpoint, progress)
-        bad_tree = no_partial_tree if self._learns_partial_trees else _no_tree
-        checks: list[_Check] = [missing_upos] if self.use_input_tags else []
-        sentences = _read_treebank("train", train, encoding, bad_tree, *checks)
-        if not self._learns_partial_trees and any(set(s.deprels) != {"_"} for s in sentences):
-            path = train if isinstance(train, str | os.PathLike) else None
-            list(_checked(sentences, path, no_label))
+        bad_tree = no_partial_tree if self._learns_partial_trees else no_tree
+        checks: list[Check] = [missing_upos] if self.use_input_tags else []
+        sentences = read_treebank("train", train, encoding, bad_tree, *checks)
+        if not self._learns_partial_trees:
+            require_labels(sentences, train)
         inputs = InputTags.learn(sentences)[0] if self.use_input_tags else None
         checks = [bad_tree, inputs.fault] if inputs else [bad_tree]
-        gold = [] if dev is None else _read_treebank("dev", dev, encoding, *checks)
+        gold = [] if dev is None else read_treebank("dev", dev, encoding, *checks)
         if gold and all(max(sentence.heads) < 0 for sentence in gold):
             raise ValueError("no word of the dev data has a HEAD")
         self._fit(sentences, gold, inputs, run)
@@ -232,12 +233,7 @@ class NeuralParser(Model):
         sentences = list(map(projective, given)) if self._needs_projective_trees else given
         lifted = sum(old is not new for old, new in zip(given, sentences, strict=True))
         if lifted and run.progress and processes.rank() == 0:
-            print(
-                f"{self.kind}: {lifted} of {len(sentences)} training trees are not projective, and "
-                f"are learned with their crossing arcs lifted; {self._non_projective_option} "
-                f"learns them as they are",
-                file=sys.stderr,
-            )
+            report_lifted(self.kind, lifted, len(sentences), self._non_projective_option)
         with seeded(self.seed):
             network = self._new_network(sentences, inputs)
         sizes = network.encoder.tokens([sentence.forms for sentence in sentences])
@@ -247,7 +243,7 @@ class NeuralParser(Model):
             identity.update(ascii(columns).encode())
 
         def evaluate() -> dict[str, float]:
-            return _scores(gold, _parse(network, gold, **self._search_options()))
+            return dev_scores(gold, _parse(network, gold, **self._search_options()))
 
         task = Task(
             self.kind, network, sentences, sizes, identity.hexdigest(), evaluate if gold else None
@@ -258,15 +254,15 @@ class NeuralParser(Model):
     def _predict(
         self, sentences: Iterable[Sentence | Sequence[str]], **options: Any
     ) -> list[Sentence]:
-        parsed = self._parse_all(map(_as_sentence, sentences), None, options)
+        parsed = self._parse_all(map(as_sentence, sentences), None, options)
         return [sentence for batch in parsed for sentence in batch]
 
     def _parse_all(
         self, sentences: Iterable[Sentence], path: FilePath | None, options: dict[str, Any]
     ) -> Iterator[list[Sentence]]:
         network, options = self.network, self._search_options(**options)
-        checks = [_too_long, self._inputs.fault] if self._inputs else [_too_long]
-        for batch in batches(_checked(sentences, path, *checks), _WORDS_TO_SORT):
+        checks = [too_long, self._inputs.fault] if self._inputs else [too_long]
+        for batch in batches(checked(sentences, path, *checks), _WORDS_TO_SORT):
             yield _parse(network, batch, **options)
 
     def _annotate(
@@ -281,7 +277,7 @@ class NeuralParser(Model):
         options["use_input_tags"] = self._inputs is not None
         if self.encoder and os.path.isabs(self.encoder):  # The path may name its owner.
             options["encoder"] = os.path.basename(os.path.normpath(self.encoder))
-        history = [[epoch.loss, list(epoch.scores.items())] for epoch in self.history]
+        history = history_to_json(self.history)
         state = State({"options": options, "lifted_trees": self.lifted_trees, "history": history})
         state.add_part("encoder", network.encoder.settings)
         state.add_part("inventory", network.inventory.to_state())
@@ -295,8 +291,7 @@ class NeuralParser(Model):
     def from_state(cls: type[_Parser], state: State) -> _Parser:
         parser = cls(**state.setting("options", dict))
         parser.lifted_trees = state.setting("lifted_trees", int)
-        epochs = enumerate(state.setting("history", list), 1)
-        parser.history = [Epoch(n, float(loss), dict(scores)) for n, (loss, scores) in epochs]
+        parser.history = history_from_json(state.setting("history", list))
         if parser.use_input_tags:
             parser._inputs = InputTags.from_state(state.part("inputs"))
         inventory, encoder = Inventory.from_state(state.part("inventory")), state.part("encoder")

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from arcwise.models.model_file import State
 from arcwise.models.neural.encoder import Encoder, read_sizes
 from arcwise.models.neural.layers import feed_forward
-from arcwise.models.neural.parser_network import IGNORE, Parse, ParserNetwork, summed_entropy
-from arcwise.models.neural.treebank import Inventory
+from arcwise.models.parsers.neural.inventory import Inventory
+from arcwise.models.parsers.neural.network import IGNORE, Parse, ParserNetwork, summed_entropy
 from arcwise.nn import Biaffine, TreeCRF
 
 _FARTHEST = 10

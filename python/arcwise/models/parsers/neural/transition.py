@@ -7,11 +7,11 @@ from arcwise._core import parsers as core
 from arcwise.formats import Sentence
 from arcwise.models.model_file import State
 from arcwise.models.neural.encoder import Encoder
-from arcwise.models.neural.parser import NeuralParser
-from arcwise.models.neural.transition_network import TransitionNetwork
-from arcwise.models.neural.treebank import Inventory
 from arcwise.models.options import integer, one_of
-from arcwise.models.transition_parser import SYSTEMS
+from arcwise.models.parsers.neural.base import NeuralParser
+from arcwise.models.parsers.neural.inventory import Inventory
+from arcwise.models.parsers.neural.transition_network import TransitionNetwork
+from arcwise.models.parsers.transition import SYSTEMS
 from arcwise.transition import System
 
 

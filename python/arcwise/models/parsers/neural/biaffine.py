@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from arcwise.formats import Sentence
-from arcwise.models.graph_parser import DECODERS
 from arcwise.models.model_file import State
-from arcwise.models.neural.biaffine_network import BiaffineNetwork
 from arcwise.models.neural.encoder import Encoder
-from arcwise.models.neural.parser import NeuralParser
-from arcwise.models.neural.treebank import Inventory
 from arcwise.models.options import one_of
+from arcwise.models.parsers.graph import DECODERS
+from arcwise.models.parsers.neural.base import NeuralParser
+from arcwise.models.parsers.neural.biaffine_network import BiaffineNetwork
+from arcwise.models.parsers.neural.inventory import Inventory
 
 LOSSES = ("softmax", "tree-crf")
 

@@ -11,7 +11,7 @@ from arcwise.formats import Sentence
 from arcwise.models.model_file import State
 from arcwise.models.neural.batching import padded
 from arcwise.models.neural.encoder import Encoder, numbered
-from arcwise.models.neural.treebank import Inventory, tag_features
+from arcwise.models.parsers.neural.inventory import Inventory, tag_features
 from arcwise.nn import CRF
 
 IGNORE = -100

@@ -4,15 +4,12 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from arcwise._core.parsers import Blocks, Corpus
 from arcwise.formats import Sentence
 from arcwise.models.model_file import State
+from arcwise.models.parsers.treebank import Fault
 from arcwise.models.tagger import Tagger, jackknife
-
-# A word, counted from 0, and what is wrong there.
-Fault: TypeAlias = tuple[int, str]
 
 _OPTIONAL = {"lemmas": "LEMMA", "xpos": "XPOS", "feats": "FEATS"}
 _IMPLAUSIBLE = math.log(1000)

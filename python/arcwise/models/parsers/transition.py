@@ -2,7 +2,7 @@
 
 from arcwise._core import parsers as core
 from arcwise.models.options import integer, one_of
-from arcwise.models.parser import Parser
+from arcwise.models.parsers.perceptron import Parser
 
 SYSTEMS = ("arc-standard", "arc-eager", "swap")
 

@@ -1,0 +1,1 @@
+"""The dependency parsers: two feature-based ones here, and two that need PyTorch in `neural`."""
