@@ -81,6 +81,9 @@ class Task(Generic[_Example]):
     `sizes` counts each example's tokens. `evaluate` gives dev scores, of which the first is to be
     as high as possible. `identity` must change whenever the data or the network's options do.
     `on_step` is told, before each step, the share of the run that is done.
+
+    `final_phase` is the share from which the network learns something more. That phase starts from
+    the best epoch so far, at once if patience runs out, and only its own epochs can be kept.
     """
 
     name: str
@@ -90,6 +93,7 @@ class Task(Generic[_Example]):
     identity: str
     evaluate: Callable[[], dict[str, float]] | None = None
     on_step: Callable[[float], None] | None = None
+    final_phase: float | None = None
 
 
 @dataclass
@@ -104,6 +108,7 @@ class _Position:
     history: list[tuple[int, float, dict[str, float]]] = field(default_factory=list)
     best_epoch: int = 0
     best_weights: dict[str, Tensor] = field(default_factory=dict)
+    epochs_before_final: int | None = None
 
 
 def _optimiser(network: nn.Module, recipe: Recipe, device: torch.device) -> torch.optim.AdamW:
@@ -217,7 +222,8 @@ class _Loop(Generic[_Example]):
         at.history.append((len(at.history) + 1, loss / max(tokens, 1), scores))
         at.loss, at.tokens = 0.0, 0
         self._say(str(Epoch(*at.history[-1])))
-        firsts = [next(iter(found.values())) for _, _, found in at.history if found]
+        rivals = at.history[at.epochs_before_final :]
+        firsts = [next(iter(found.values())) for _, _, found in rivals if found]
         if firsts and firsts[-1] >= max(firsts):
             at.best_epoch = len(at.history)
             weights = self.network.state_dict()
@@ -225,6 +231,21 @@ class _Loop(Generic[_Example]):
 
     def _is_stale(self) -> bool:
         return 0 < self.at.best_epoch <= len(self.at.history) - self.run.patience
+
+    def _begin_final_phase_if_due(self, share: float) -> None:
+        at, start = self.at, self.task.final_phase
+        if start is None or at.epochs_before_final is not None:
+            return
+        if share < start:
+            if not self._is_stale():
+                return
+            at.steps = math.ceil(start * self.recipe.epochs * self.epoch_steps)
+        if 0 < at.best_epoch < len(at.history):
+            self.network.load_state_dict(at.best_weights)
+            self._say(f"the final phase begins, from epoch {at.best_epoch}")
+        else:
+            self._say("the final phase begins")
+        at.epochs_before_final, at.best_epoch, at.best_weights = len(at.history), 0, {}
 
     def train(self) -> list[Epoch]:
         at, layout = self.at, "{l_bar}{bar}| {elapsed}<{remaining}"
@@ -238,6 +259,7 @@ class _Loop(Generic[_Example]):
                 batches = by_tokens(self.task.sizes, self.recipe.batch_tokens, rng)
                 self.network.train()
                 for batch in batches[at.steps % self.epoch_steps :]:
+                    self._begin_final_phase_if_due(share)
                     self._step(batch, share)
                     bar.update(min(share := self._share_done(), 1) - bar.n)
                     if share >= 1:
@@ -246,7 +268,9 @@ class _Loop(Generic[_Example]):
                         self._save(ends_epoch=False)
                 self._end_epoch()
                 if (share := self._share_done()) < 1:
+                    self._begin_final_phase_if_due(share)
                     self._save(ends_epoch=True)
+                    share = self._share_done()
         if self._is_stale():
             self._say(f"stopped, as {self.run.patience} epochs brought no better dev score")
         elif at.steps < self.recipe.epochs * self.epoch_steps:
