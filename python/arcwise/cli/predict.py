@@ -18,7 +18,7 @@ from arcwise.formats import Format
 @click.option("-o", "--output", type=options.OUTPUT, default="-", help="[default: standard output]")
 @click.option(
     "--format",
-    type=click.Choice(["conllu", "conllx", "columns", "text"]),
+    type=click.Choice(["conllu", "conllx", "columns", "text", "jsonl"]),
     help="The format of INPUT; text is one sentence a line.  [default: detected]",
 )
 @options.encoding
@@ -33,7 +33,15 @@ from arcwise.formats import Format
     "--beam",
     type=click.IntRange(1),
     metavar="N",
-    help="Neural transition parser: the width of the search.  [default: the model's]",
+    help="Neural transition parser, summarizer: the search's width.  [default: the model's]",
+)
+@click.option("--min-length", type=click.IntRange(1), metavar="N", help="Of a summary, in words.")
+@click.option("--max-length", type=click.IntRange(1), metavar="N", help="Of a summary, in words.")
+@click.option(
+    "--max-source",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Summarizer: read a source's first N words.  [default: as in training]",
 )
 @click.option(
     "--n-best",

@@ -20,6 +20,7 @@ _KINDS = {
     "graph-parser": ("train_parsers", "graph_parser"),
     "neural-transition-parser": ("train_neural", "neural_transition_parser"),
     "biaffine-parser": ("train_neural", "biaffine_parser"),
+    "summarizer": ("train_summarizer", "summarizer"),
 }
 
 threads_option = click.option(

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from arcwise.models.parsers.neural.transition import (
         NeuralTransitionParser as NeuralTransitionParser,
     )
+    from arcwise.models.summarizer import Summarizer as Summarizer
     from arcwise.models.tagger import Tagger as Tagger
 
 __all__ = ["Model", "ModelFileError", "NotFittedError", "load"]

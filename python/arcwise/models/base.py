@@ -19,6 +19,7 @@ KINDS = {
     "graph-parser": ("parsers.graph", "GraphParser"),
     "neural-transition-parser": ("parsers.neural.transition", "NeuralTransitionParser"),
     "biaffine-parser": ("parsers.neural.biaffine", "BiaffineParser"),
+    "summarizer": ("summarizer", "Summarizer"),
 }
 
 _Model = TypeVar("_Model", bound="Model")

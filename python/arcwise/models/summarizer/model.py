@@ -1,0 +1,332 @@
+"""The summarizer's options, training, prediction and model file."""
+
+import hashlib
+import itertools
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import torch
+
+from arcwise.formats import FilePath, Format, read_lines
+from arcwise.formats.detect import is_jsonl
+from arcwise.formats.files import peek_lines
+from arcwise.metrics import text_scores
+from arcwise.models.base import Model, NotFittedError
+from arcwise.models.model_file import State
+from arcwise.models.neural import processes, weights
+from arcwise.models.neural.batching import by_tokens
+from arcwise.models.neural.devices import find_device, reporting_full_memory, seeded
+from arcwise.models.neural.loop import Recipe, Run, Task, train
+from arcwise.models.options import integer, one_of, real
+from arcwise.models.summarizer import documents
+from arcwise.models.summarizer.documents import Pairs, Strings
+from arcwise.models.summarizer.network import PointerGenerator
+from arcwise.models.summarizer.search import Search, beam_search
+from arcwise.models.summarizer.words import Text, Vocabulary
+from arcwise.models.training import Epoch, history_from_json, history_to_json
+
+# The hidden width, the embeddings' width and the vocabulary's size.
+_PRESETS = {"cpu": (128, 128, 10_000), "paper": (256, 128, 50_000)}
+_OPTIONS = (
+    *("hidden", "embedding", "vocabulary", "max_source", "max_target", "copy", "coverage"),
+    *("beam", "min_length", "dropout", "epochs", "batch_tokens", "learning_rate", "seed"),
+)
+_MAX_SOURCE, _MAX_LENGTH, _MAX_BEAM = 10_000, 1000, 64
+_COVERAGE_FROM = 0.8
+_COVERAGE_BOOST = 50  # Its weights start late and at 0, when the learning rate has fallen.
+_CPU_TOKENS, _GPU_TOKENS = 16_384, 131_072  # Source words times the beam's width.
+_DOCUMENTS_TO_SORT = 512
+
+_log = logging.getLogger(__name__)
+
+
+class Summary(NamedTuple):
+    """`copied` has each copied word's start and end in `text`, and then those in the source.
+
+    `cut_at` is how many characters of the source were read, or None if all were.
+    """
+
+    text: str
+    copied: list[tuple[int, int, int, int]]
+    cut_at: int | None
+
+
+def _summarize(
+    network: PointerGenerator, vocabulary: Vocabulary, sources: Sequence[Text], search: Search
+) -> list[Summary]:
+    summaries = [Summary("", [], None) for _ in sources]
+    filled = [index for index, source in enumerate(sources) if source.keys]
+    # Each hypothesis has a row as wide as the vocabulary, however short its source.
+    sizes = [len(sources[index].keys) + len(vocabulary) // 128 for index in filled]
+    tokens = _CPU_TOKENS if network.energy.is_cpu else _GPU_TOKENS
+    for batch in by_tokens(sizes, tokens // search.beam):
+        indices = [filled[i] for i in batch]
+        with torch.no_grad(), reporting_full_memory("try a narrower beam, or --device cpu"):
+            found = beam_search(network, [vocabulary.encode(sources[i]) for i in indices], search)
+        for index, choices in zip(indices, found, strict=True):
+            source = sources[index]
+            text, spans = vocabulary.write(choices, source)
+            places = zip(choices, spans, strict=True)
+            copied = [(*span, *source.spans[c.place]) for c, span in places if c.is_copied]
+            summaries[index] = Summary(text, copied, source.spans[-1][1] if source.is_cut else None)
+    return summaries
+
+
+def _say_cut(name: str, cut: int, total: int, words: int, option: str) -> None:
+    if cut and processes.rank() == 0:
+        _log.warning(
+            f"summarizer: {cut:,} of {total:,} {name} were cut to their first {words:,} words; "
+            f"--{option} sets the limit"
+        )
+
+
+def _with_summary(record: dict[str, Any], summary: Summary) -> dict[str, Any]:
+    """`prediction` is what `arcwise eval` prefers to any other field that the input may have."""
+    if "target" in record and record["target"] != record.get("prediction"):
+        record.setdefault("reference", record["target"])
+    own = {"target": summary.text, "prediction": summary.text}
+    return record | own | {"copied": summary.copied, "cut_at": summary.cut_at}
+
+
+class Summarizer(Model):
+    """A pointer-generator. With neither `copy` nor `coverage` it is plain sequence-to-sequence.
+
+    `preset` gives the sizes that are left as None. Lengths count words and punctuation marks.
+    After `fit`, `history` has each epoch's loss and dev scores.
+    """
+
+    kind = "summarizer"
+    predict_options = ("beam", "min_length", "max_length", "max_source")
+
+    def __init__(
+        self,
+        *,
+        preset: str = "cpu",
+        hidden: int | None = None,
+        embedding: int | None = None,
+        vocabulary: int | None = None,
+        max_source: int = 400,
+        max_target: int = 100,
+        copy: bool = True,
+        coverage: bool = True,
+        beam: int = 4,
+        min_length: int | None = None,
+        dropout: float = 0.3,
+        epochs: int | None = None,
+        batch_tokens: int | None = None,
+        learning_rate: float | None = None,
+        seed: int = 0,
+    ) -> None:
+        def given(check: Any, name: str, value: Any, least: float, most: float) -> Any:
+            return None if value is None else check(name, value, least, most)
+
+        sizes = _PRESETS[one_of("preset", preset, list(_PRESETS))]
+        self.hidden: int = given(integer, "hidden", hidden, 1, 4096) or sizes[0]
+        self.embedding: int = given(integer, "embedding", embedding, 1, 4096) or sizes[1]
+        self.vocabulary: int = given(integer, "vocabulary", vocabulary, 1, 10**6) or sizes[2]
+        self.max_source = integer("max_source", max_source, 1, _MAX_SOURCE)
+        self.max_target = integer("max_target", max_target, 1, _MAX_LENGTH)
+        self.copy, self.coverage = bool(copy), bool(coverage)
+        self.beam = integer("beam", beam, 1, _MAX_BEAM)
+        self.min_length: int | None = given(integer, "min_length", min_length, 1, max_target)
+        self.dropout = real("dropout", dropout, 0, 1)
+        self.epochs: int | None = given(integer, "epochs", epochs, 1, 10_000)
+        self.batch_tokens: int | None = given(integer, "batch_tokens", batch_tokens, 1, 2**20)
+        self.learning_rate: float | None = given(real, "learning_rate", learning_rate, 1e-9, 1)
+        self.seed = integer("seed", seed, 0)
+        self.history: list[Epoch] = []
+        self._fitted: tuple[PointerGenerator, Vocabulary, Search] | None = None
+
+    def _parts(self) -> tuple[PointerGenerator, Vocabulary, Search]:
+        if self._fitted is None:
+            raise NotFittedError
+        return self._fitted
+
+    @property
+    def network(self) -> PointerGenerator:
+        """The trained PyTorch module."""
+        return self._parts()[0]
+
+    def to(self, device: str) -> "Summarizer":
+        """Predicts on `device` from now on. A model is loaded on the CPU."""
+        self.network.to(find_device(str(device)))
+        return self
+
+    def _options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _OPTIONS}
+
+    def _new_network(self, vocabulary: Vocabulary) -> PointerGenerator:
+        sizes = len(vocabulary), self.embedding, self.hidden
+        return PointerGenerator(*sizes, self.dropout, self.copy, self.coverage)
+
+    def _read(self, name: str, data: Pairs, encoding: str) -> list[tuple[Text, list[Text]]]:
+        """The sources that have words, each with those of its targets that have."""
+        pairs, total = [], 0
+        for raw, references in documents.read_pairs(name, data, encoding):
+            source, total = Text.of(raw, self.max_source), total + 1
+            targets = [Text.of(reference, self.max_target) for reference in references]
+            if source.keys and (targets := [target for target in targets if target.keys]):
+                pairs.append((source, targets))
+        if not pairs:
+            raise ValueError(f"the {name} data has no document with both a source and a target")
+        if len(pairs) < total and processes.rank() == 0:
+            _log.warning(
+                f"summarizer: {total - len(pairs):,} of {total:,} {name} documents have an empty "
+                f"source or target, and are left out"
+            )
+        cut = sum(source.is_cut for source, _ in pairs)
+        _say_cut(f"{name} sources", cut, len(pairs), self.max_source, "max-source")
+        return pairs
+
+    def _recipe(self, tokens: int) -> Recipe:
+        """A small corpus gets small batches and more epochs, or it would have too few steps."""
+        batch_tokens = self.batch_tokens or min(max(tokens // 100, 200), 4000)
+        epochs = self.epochs or min(max(round(4000 * batch_tokens / tokens), 8), 20)
+        rate = self.learning_rate or 3e-3
+        rates = {"coverage": rate * _COVERAGE_BOOST}
+        return Recipe(epochs, batch_tokens, rate, self.seed, rates, weight_decay=0.1, max_norm=2)
+
+    def fit(
+        self,
+        train: Pairs,
+        dev: Pairs | None = None,
+        *,
+        encoding: str = "utf-8",
+        progress: bool = False,
+        device: str = "cpu",
+        precision: str = "auto",
+        max_minutes: float | None = None,
+        patience: int = 10,
+        checkpoint: FilePath | None = None,
+    ) -> "Summarizer":
+        """Learns from JSON lines, or from (source, target) pairs or mappings with those keys.
+
+        A source is a string or a list of sentences, and a target is one summary or a list of them.
+        With `dev`, each phase keeps its epoch of best ROUGE-L, and ends after `patience` epochs
+        that are no better. The same call goes on from `checkpoint` after an interruption.
+        """
+        run = Run(str(device), precision, max_minutes, patience, checkpoint, progress)
+        if dev is not None:
+            text_scores(["a"], ["a"])  # If an extra is missing, say so before the first epoch.
+        pairs = [(s, t) for s, targets in self._read("training", train, encoding) for t in targets]
+        cut = sum(target.is_cut for _, target in pairs)
+        _say_cut("training targets", cut, len(pairs), self.max_target, "max-target")
+        self._fit(pairs, [] if dev is None else self._read("dev", dev, encoding), run)
+        return self
+
+    def _fit(
+        self, pairs: list[tuple[Text, Text]], gold: list[tuple[Text, list[Text]]], run: Run
+    ) -> None:
+        vocabulary = Vocabulary.learn(pairs, self.vocabulary, self.copy)
+        examples = [vocabulary.encode(source, target, self.copy) for source, target in pairs]
+        sizes = [len(example.source) + len(example.target) for example in examples]
+        lengths = [len(target.keys) for _, target in pairs]
+        shortest = self.min_length or min(lengths)
+        search = Search(self.beam, shortest, max(shortest, *lengths))
+        with seeded(self.seed):
+            network = self._new_network(vocabulary)
+        network.loss_scale = sum(sizes) / len(sizes)  # The loop divides by the sizes.
+        references = [[target.raw for target in targets] for _, targets in gold]
+        identity = hashlib.sha256(ascii((self._options(), vocabulary, references)).encode())
+        for item in (*examples, *(source.keys for source, _ in gold)):
+            identity.update(ascii(item).encode())
+
+        def evaluate() -> dict[str, float]:
+            found = _summarize(network, vocabulary, [source for source, _ in gold], search)
+            scores = text_scores(references, [summary.text for summary in found])
+            return {name: scores[name].value for name in ("ROUGE-L", "ROUGE-1", "ROUGE-2")}
+
+        def on_step(share: float) -> None:
+            network.trains_coverage = self.coverage and share >= _COVERAGE_FROM
+
+        task = Task(
+            self.kind,
+            network,
+            examples,
+            sizes,
+            identity.hexdigest(),
+            evaluate if gold else None,
+            on_step,
+            final_phase=_COVERAGE_FROM if self.coverage else None,
+        )
+        self.history = train(task, self._recipe(sum(sizes)), run)
+        self._fitted = network, vocabulary, search
+
+    def _search(
+        self, beam: int | None = None, min_length: int | None = None, max_length: int | None = None
+    ) -> Search:
+        """The model's own settings, where none is given. Its bound gives way to a given one."""
+        own = self._parts()[2]
+        beam = own.beam if beam is None else integer("beam", beam, 1, _MAX_BEAM)
+        if max_length is not None:
+            max_length = integer("max_length", max_length, 1, _MAX_LENGTH)
+        if min_length is None:
+            min_length = min(own.min_length, max_length or _MAX_LENGTH)
+        min_length = integer("min_length", min_length, 1, max_length or _MAX_LENGTH)
+        return Search(beam, min_length, max_length or max(own.max_length, min_length))
+
+    def _summaries(
+        self, sources: Iterable[str], max_source: int | None = None, **options: Any
+    ) -> Iterator[Summary]:
+        (network, vocabulary, _), search = self._parts(), self._search(**options)
+        words = self.max_source if max_source is None else max_source
+        words = integer("max_source", words, 1, _MAX_SOURCE)
+        texts, cut, total = (Text.of(source, words) for source in sources), 0, 0
+        while batch := list(itertools.islice(texts, _DOCUMENTS_TO_SORT)):
+            cut, total = cut + sum(text.is_cut for text in batch), total + len(batch)
+            yield from _summarize(network, vocabulary, batch, search)
+        _say_cut("sources", cut, total, words, "max-source")
+
+    def summarize(
+        self,
+        sources: Iterable[Strings | Mapping[str, Any]],
+        *,
+        beam: int | None = None,
+        min_length: int | None = None,
+        max_length: int | None = None,
+        max_source: int | None = None,
+    ) -> list[Summary]:
+        """A `Summary` of each source: a string, a list of sentences, or a mapping with `source`."""
+        if isinstance(sources, str | Mapping):
+            raise TypeError("sources is one document; expected a list of them")
+        texts = (documents.as_source(f"sources[{i}]", source) for i, source in enumerate(sources))
+        bounds = {"min_length": min_length, "max_length": max_length}
+        return list(self._summaries(texts, max_source, beam=beam, **bounds))
+
+    def predict(self, sources: Iterable[Strings | Mapping[str, Any]], **options: Any) -> list[str]:
+        """Like `summarize`, but gives the texts alone."""
+        return [summary.text for summary in self.summarize(sources, **options)]
+
+    def _annotate(
+        self, source: FilePath, format: Format | None, encoding: str, **options: Any
+    ) -> Iterator[str]:
+        if format is None:
+            first = "".join(peek_lines(source, 200, encoding=encoding))
+            format = "jsonl" if is_jsonl(source, first) else "text"
+        if one_of("format", format, ("jsonl", "text")) == "text":
+            lines = (line for _, line in read_lines(source, encoding=encoding))
+            yield from (f"{summary.text}\n" for summary in self._summaries(lines, **options))
+            return
+        ahead, behind = itertools.tee(documents.read_objects(source, encoding))
+        for summary in self._summaries((text for _, _, text in ahead), **options):
+            yield documents.json_line(_with_summary(next(behind)[1], summary), encoding)
+
+    def to_state(self) -> State:
+        network, vocabulary, search = self._parts()
+        history = history_to_json(self.history)
+        state = State({"options": self._options(), "search": search._asdict(), "history": history})
+        state.add_part("vocabulary", vocabulary.to_state())
+        state.add_part("weights", weights.to_state(network))
+        return state
+
+    @classmethod
+    def from_state(cls, state: State) -> "Summarizer":
+        model = cls(**state.setting("options", dict))
+        model.history = history_from_json(state.setting("history", list))
+        vocabulary = Vocabulary.from_state(state.part("vocabulary"))
+        network = weights.restored(lambda: model._new_network(vocabulary), state.part("weights"))
+        search = Search(*(state.part("search").setting(name, int) for name in Search._fields))
+        model._fitted = network, vocabulary, search
+        model._search(*search)  # Refuses forged values.
+        return model
