@@ -1,16 +1,15 @@
-import doctest
+import re
 import subprocess
 import sys
-from pathlib import Path
 
+import click
+import manual
 import pytest
+from manual import ROOT
 
-ROOT = Path(__file__).parent.parent
-PAGES = [
-    page
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-    if ">>>" in page.read_text("utf-8")
-]
+each_page = pytest.mark.parametrize(
+    "page", manual.PAGES, ids=lambda page: page.relative_to(ROOT).as_posix()
+)
 
 
 def run(script, *arguments):
@@ -31,28 +30,44 @@ def test_quickstart_on_real_scores(data):
         assert f"{result} of 25094 right" in output
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_in_the_docs(page, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    text = page.read_text("utf-8").replace("```", "")
-    examples = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
-    result = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(examples)
-    assert result.attempted > 0
-    assert result.failed == 0
-
-
-def test_the_commands_in_the_readme(tmp_path):
+@pytest.fixture
+def reader_folder(tmp_path, monkeypatch):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    lines = (ROOT / "README.md").read_text("utf-8").splitlines()
-    for command in (
-        line.split()[1:]
-        for line in lines
-        if line.startswith("arcwise ") and "/" in line and "[" not in line
-    ):
-        program = [sys.executable, "-c", "from arcwise.cli import main; main()"]
-        output = subprocess.check_output([*program, *command], cwd=tmp_path, text=True)
-    assert "LAS" in output
-    assert (tmp_path / "report.html").exists()
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@each_page
+def test_the_examples_of_a_page_run(page, reader_folder):
+    manual.run_page(page)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "```python\n>>> 1 + 1\n3\n```",
+        "```python\nassert False\n```",
+        "- In a list:\n  ```sh\n  echo a | arcwise predict no.model -\n  ```",
+        "```console\n$ arcwise eval examples/no.conllu parsed.conllu\n```",
+        "```\narcwise evaluate gold.conllu parsed.conllu\n```",
+        "```sh\nunknown-program\n```",
+        "<!-- not run: slow -->\n```sh\narcwise info --no-such-option\n```",
+    ],
+)
+def test_a_wrong_example_fails(text, reader_folder):
+    (page := reader_folder / "page.md").write_text(text)
+    with pytest.raises((AssertionError, click.UsageError)):
+        manual.run_page(page)
+
+
+@each_page
+def test_the_links_of_a_page_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", manual.prose(page)):
+        target = page.parent / (path or page.name)
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", manual.prose(target).lower())
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
 
 
 def test_the_transformers_example_learns(tmp_path):
