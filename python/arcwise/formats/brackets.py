@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from arcwise.formats._notebook import Drawable
-from arcwise.formats.files import FilePath, FormatError, open_output, quote, read_lines
+from arcwise.formats.files import FilePath, FormatError, check_size, open_output, quote, read_lines
 from arcwise.schemes import Span
 
 _TOKEN = re.compile(r"[()]|[^() \t\n]+")
@@ -74,12 +74,13 @@ def _parse(path: FilePath, numbered: list[tuple[int, str]]) -> Tree:
 
 def tree_lines(path: FilePath, encoding: str) -> Iterator[list[tuple[int, str]]]:
     """The numbered lines of each tree. A tree ends with the first line that closes all brackets."""
-    lines, depth = [], 0
+    lines, depth, size = [], 0, 0
     for number, line in read_lines(path, encoding=encoding):
         lines.append((number, line))
+        check_size(path, lines[0][0], size := size + len(line), "tree")
         if (depth := depth + line.count("(") - line.count(")")) <= 0:
             yield lines
-            lines, depth = [], 0
+            lines, depth, size = [], 0, 0
     if lines:
         raise FormatError(path, lines[0][0], "a ( in the tree that begins here is never closed")
 

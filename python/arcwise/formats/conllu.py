@@ -191,7 +191,8 @@ def _set_extras_aside(
     return words, extras
 
 
-def _parse(path: FilePath, number: int, text: str) -> Sentence:
+def parse_block(path: FilePath, number: int, text: str) -> Sentence:
+    """The sentence in one of the blocks that `read_blocks` gives."""
     comments, start = [], 0
     while text.startswith("#", start):
         if (end := text.find("\n", start)) < 0:
@@ -229,7 +230,7 @@ def read_conllu(
 ) -> Iterator[Sentence]:
     """The sentences of a CoNLL-U file. With `trees`, each must be a tree with one root."""
     for number, text in read_blocks(path, encoding=encoding):
-        sentence = _parse(path, number, text)
+        sentence = parse_block(path, number, text)
         if trees:
             _require_tree(path, sentence, single_root=True)
         yield sentence
@@ -245,7 +246,7 @@ def read_conllx(
     for number, text in read_blocks(path, encoding=encoding):
         if text.rpartition("\n")[2].count("\t") == 7:
             text = re.sub(r"(?m)^[0-9].*", r"\g<0>\t_\t_", text)
-        sentence = _parse(path, number, text)
+        sentence = parse_block(path, number, text)
         if trees:
             _require_tree(path, sentence, single_root=False)
         yield sentence

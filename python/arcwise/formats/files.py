@@ -17,6 +17,9 @@ from typing import IO, Any, TypeAlias
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
+# Of a line, or of one sentence's lines. Readers hold that much at once, and gzip can hide any length.
+MOST_CHARACTERS = 100_000_000
+
 _CHUNK_BYTES = 1 << 18
 _BLANK_LINES = re.compile(r"\n((?:[ \t]*\n)+)")
 _PEEKED: dict[object, Iterator[str]] = {}
@@ -49,10 +52,16 @@ def extension(path: FilePath) -> str:
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix
 
 
+def check_size(path: FilePath, line: int, characters: int, what: str) -> None:
+    if characters > MOST_CHARACTERS:
+        cause = f"the {what} that begins here passes the limit of {MOST_CHARACTERS:,} characters"
+        raise FormatError(path, line, cause)
+
+
 def _decoded(path: FilePath, encoding: str) -> Iterator[str]:
     """The text in pieces, with every line end as LF and no byte-order mark."""
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), True)
-    line, at_start = 1, True
+    line, column, at_start = 1, 0, True
     with ExitStack() as stack:
         raw: Any = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
         if not hasattr(raw, "peek"):
@@ -75,10 +84,13 @@ def _decoded(path: FilePath, encoding: str) -> Iterator[str]:
             if (nul := text.find("\0")) >= 0:
                 cause = "a NUL byte: this is not text, or it needs --encoding (UTF-16?)"
                 raise FormatError(path, line + text.count("\n", 0, nul), cause)
+            end = text.find("\n")
+            check_size(path, line, column + (len(text) if end < 0 else end), "line")
             yield text
             if not data:
                 return
             line += text.count("\n")
+            column = column + len(text) if end < 0 else len(text) - 1 - text.rfind("\n")
 
 
 def _pipe_key(path: FilePath) -> object:
@@ -91,10 +103,11 @@ def _chunks(path: FilePath, encoding: str) -> Iterator[str]:
 
 def peek_lines(path: FilePath, count: int, *, encoding: str = "utf-8") -> list[str]:
     """The first lines. What this takes from a pipe is kept for whatever reads that pipe next."""
-    chunks, seen, lines = _chunks(path, encoding), [], 0
+    chunks, seen, lines, size = _chunks(path, encoding), [], 0, 0
     for chunk in chunks:
         seen.append(chunk)
-        if (lines := lines + chunk.count("\n")) >= count:
+        lines, size = lines + chunk.count("\n"), size + len(chunk)
+        if lines >= count or size > MOST_CHARACTERS:
             break
     if path == "-" or not os.path.isfile(path):
         _PEEKED[_pipe_key(path)] = itertools.chain(seen, chunks)
@@ -130,7 +143,7 @@ def read_blocks(path: FilePath, *, encoding: str = "utf-8") -> Iterator[tuple[in
 
     A line that holds only spaces and tabs is blank.
     """
-    number = 1
+    number, size = 1, 0
     pending: list[str] = []  # The block so far; every line has its LF in front.
     for text in _whole_lines(path, encoding):
         pieces = _BLANK_LINES.split("\n" + text)
@@ -141,6 +154,8 @@ def read_blocks(path: FilePath, *, encoding: str = "utf-8") -> Iterator[tuple[in
             number += pieces[index + 1].count("\n")
             pending = [] if index + 3 == len(pieces) and not pieces[-1] else ["\n"]
         pending.append(pieces[-1][:-1])
+        size = len(pending[-1]) + (size if len(pieces) == 1 else 0)
+        check_size(path, number, size - 1, "sentence")
     if block := "".join(pending)[1:]:
         yield number, block
 

@@ -1,8 +1,7 @@
 """What every kind of model shares: saving, loading, pickling and annotating a file."""
 
-import gzip
 import importlib
-import zlib
+import io
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
@@ -90,18 +89,21 @@ def class_of(kind: str) -> type[Model]:
     return found
 
 
-def from_bytes(data: bytes, name: str = "the pickle") -> Model:
+def _read(source: io.BufferedReader, name: str) -> Model:
     try:
-        if data.startswith(b"\x1f\x8b\x08") and data[8:9] != b"{":
-            data = gzip.decompress(data)
-        kind, state = model_file.decode(data, list(KINDS))
+        kind, state = model_file.decode(source, list(KINDS))
         return class_of(kind).from_state(state)
     except ModelFileError as error:
         raise ModelFileError(f"{name}: {error}") from None
-    except (ValueError, TypeError, OverflowError, EOFError, zlib.error, gzip.BadGzipFile) as error:
+    except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise ModelFileError(f"{name}: the model file is damaged: {error}") from None
+
+
+def from_bytes(data: bytes, name: str = "the pickle") -> Model:
+    return _read(io.BufferedReader(io.BytesIO(data)), name)
 
 
 def load(path: FilePath) -> Any:
     """The model in a file, of whatever kind. Raises `ModelFileError` if there is none."""
-    return from_bytes(Path(path).read_bytes(), str(path))
+    with Path(path).open("rb") as file:
+        return _read(file, str(path))

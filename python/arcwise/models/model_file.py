@@ -4,11 +4,15 @@ Nothing in a file is run, and nothing in it is trusted: a checksum finds damage,
 model checks the values that it reads.
 """
 
+import gzip
 import hashlib
+import io
 import json
+import math
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar, cast
 
 import numpy as np
 import numpy.typing as npt
@@ -21,6 +25,8 @@ FORMAT_VERSION = 1
 
 _METADATA_KEY = "arcwise"  # One key, because safetensors writes several in a random order.
 _CHECKSUM = "sha256"
+_MOST_HEADER_BYTES = 100_000_000  # As in safetensors.
+_PIECE_BYTES = 1 << 20
 
 _Setting = TypeVar("_Setting")
 _Scalar = TypeVar("_Scalar", bound=np.generic)
@@ -83,25 +89,57 @@ def encode(kind: str, state: State) -> bytes:
     return safetensors.numpy.save(arrays, {_METADATA_KEY: metadata})
 
 
-def _metadata(data: bytes) -> str:
-    """safetensors offers the metadata of a named file only, so this reads the header itself."""
-    size = int.from_bytes(data[:8], "little")
-    if data[8:9] != b"{":
+def _copy(source: IO[bytes], count: int, target: IO[bytes]) -> None:
+    """In pieces, since one read would set aside memory for all that a forged count claims."""
+    while count > 0:
+        if not (piece := source.read(min(count, _PIECE_BYTES))):
+            raise ValueError("it is cut short")
+        count -= target.write(piece)
+
+
+def _read_safetensors(source: IO[bytes]) -> tuple[str, bytes]:
+    """The metadata, which safetensors offers for a named file only, and all the bytes.
+
+    Reads no further than the header says that the arrays reach, however much would follow.
+    """
+    data = io.BytesIO()
+    data.write(start := source.read(9))
+    if start[8:] != b"{" or (size := int.from_bytes(start[:8], "little")) > _MOST_HEADER_BYTES:
         raise ModelFileError("not an arcwise model")
-    if 8 + size > len(data):
-        raise ValueError("it is cut short")
-    metadata = json.loads(data[8 : 8 + size]).get("__metadata__")
+    _copy(source, size - 1, data)
+    header = json.loads(data.getvalue()[8:])
+    metadata = header.pop("__metadata__", None)
     if not isinstance(metadata, dict) or not isinstance(text := metadata.get(_METADATA_KEY), str):
         raise ModelFileError("a safetensors file, but not an arcwise model")
-    return text
+    _copy(source, max([entry["data_offsets"][1] for entry in header.values()], default=0), data)
+    if source.read(1):
+        raise ValueError("it goes on past its last array")
+    return text, data.getvalue()
 
 
-def decode(data: bytes, kinds: Sequence[str]) -> tuple[str, State]:
-    """The kind and state in a file's bytes. Raises `ValueError` if they are damaged."""
+def _read_file(source: io.BufferedReader) -> tuple[str, bytes]:
+    start = source.peek(9)
+    if not start.startswith(b"\x1f\x8b\x08") or start[8:9] == b"{":
+        return _read_safetensors(source)
     try:
-        metadata = _metadata(data)
-        header = State(dict(json.loads(metadata)))
-    except (json.JSONDecodeError, UnicodeError, RecursionError, TypeError):
+        with gzip.GzipFile(fileobj=source) as unpacked:
+            return _read_safetensors(cast(IO[bytes], unpacked))
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise ValueError(error) from None
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"a setting is {number}")
+    return number
+
+
+def decode(source: io.BufferedReader, kinds: Sequence[str]) -> tuple[str, State]:
+    """The kind and state in a file, which may be gzipped. Raises `ValueError` if it is damaged."""
+    try:
+        metadata, data = _read_file(source)
+        header = State(dict(json.loads(metadata, parse_float=_finite, parse_constant=_finite)))
+    except (json.JSONDecodeError, UnicodeError, RecursionError, TypeError, LookupError):
         raise ValueError("its header is unreadable") from None
     if (version := header.setting("format_version", int)) > FORMAT_VERSION:
         raise ModelFileError(
@@ -111,7 +149,7 @@ def decode(data: bytes, kinds: Sequence[str]) -> tuple[str, State]:
     try:
         arrays = safetensors.numpy.load(data)
     except (safetensors.SafetensorError, KeyError):
-        raise ValueError("it is cut short, or its arrays do not match its header") from None
+        raise ValueError("its arrays do not match its header") from None
     if arrays.pop(_CHECKSUM, np.empty(0)).tobytes() != _checksum(metadata, arrays):
         raise ValueError("its checksum does not match its contents")
     if (kind := header.setting("kind", str)) not in kinds:

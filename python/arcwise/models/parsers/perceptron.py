@@ -13,7 +13,7 @@ import numpy.typing as npt
 
 from arcwise._core import parsers as core
 from arcwise.formats import FilePath, Format, Sentence, read_blocks
-from arcwise.formats.conllu import _parse as read_block
+from arcwise.formats.conllu import parse_block
 from arcwise.models.base import Model, NotFittedError
 from arcwise.models.corpus import batches, input_format, read_sentences
 from arcwise.models.model_file import State
@@ -232,7 +232,7 @@ class Parser(Model):
         for batch in _block_batches(path, encoding):
             texts = [text for _, text in batch]
             blocks = core.Blocks(texts)
-            doubtful = (read_block(path, *batch[i]) for i in blocks.doubtful(trained.inputs.reads))
+            doubtful = (parse_block(path, *batch[i]) for i in blocks.doubtful(trained.inputs.reads))
             list(checked(doubtful, path, too_long, trained.inputs.fault))
             composed = [unicodedata.normalize("NFC", text) for text in texts]
             read = blocks if composed == texts else core.Blocks(composed)
