@@ -150,3 +150,15 @@ def test_a_tagger_is_not_scored_on_trees():
     assert (result.main, "LAS" in result) == ("UPOS", False)
     with pytest.raises(ValueError, match=r"system\[0\]\[1\]: HEAD is _"):
         metrics.treebank_scores([GOLD], [replace(GOLD, heads=[2, -1, 0, 3])])
+
+
+def test_label_names_are_not_scored_against_label_numbers():
+    with pytest.raises(TypeError, match="some labels are strings"):
+        metrics.attachment_scores([[0, 1]], [[0, 1]], [["root", "obj"]], [[0, 1]])
+    padded = metrics.attachment_scores([[-1, 0]], [[-1, 0]], [[-1, "root"]], [[None, "root"]])
+    assert padded["LAS"].value == 1
+
+
+def test_a_path_is_not_taken_for_sentences():
+    with pytest.raises(TypeError, match="gold is a str; expected sentences"):
+        metrics.treebank_scores("gold.conllu", "parsed.conllu")

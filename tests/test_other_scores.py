@@ -5,6 +5,7 @@ import gzip
 import numpy as np
 import pytest
 import sacrebleu
+from corpora import write
 from nltk.translate import alignment_error_rate, nist_score
 from rouge_score.rouge_scorer import RougeScorer
 
@@ -125,3 +126,9 @@ def test_one_japanese_line_leaves_english_words_whole():
     bleu = metrics.text_scores(gold, system)["BLEU"]
     assert bleu.per_sentence() == pytest.approx([0] * 5 + [1])
     assert bleu.value < 0.2
+
+
+def test_the_text_of_links_may_be_one_path(tmp_path):
+    links, text = write(tmp_path, "a.links", "0-0\n"), write(tmp_path, "a.src-tgt", "a ||| b\n")
+    [found] = metrics.evaluate_files(links, links, text=str(text), train=text)
+    assert found.overlap.sentences == [0]

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
+from corpora import run
 from parsing import (
     BOTH_KINDS,
     DEV,
@@ -30,7 +30,6 @@ from parsing import (
 
 import arcwise
 from arcwise import _core, models
-from arcwise.cli import main
 from arcwise.formats import FormatError, read_conllu
 from arcwise.models import model_file
 
@@ -38,10 +37,6 @@ KEPT = Path(__file__).parent / "kept_parsers"
 KEPT_MODELS = sorted([*KEPT.glob("v?-transition-*.model"), *KEPT.glob("v?-graph-*.model")])
 both_kinds = pytest.mark.parametrize("variant", BOTH_KINDS)
 both_inputs = pytest.mark.parametrize("use_input_tags", [True, False])
-
-
-def run(*arguments, **options):
-    return CliRunner().invoke(main, list(map(str, arguments)), **options)
 
 
 @both_kinds
@@ -281,12 +276,12 @@ def test_one_sentence_a_line(tmp_path):
     trained("standard-beam", False).save(tmp_path / "words")
     trained("standard-beam").save(tmp_path / "tags")
     text = "We missed the train .\n\nShe smiled\n"
-    result = run("predict", tmp_path / "words", "-", input=text)
+    result = run("predict", tmp_path / "words", "-", stdin=text)
     assert [line.split("\t")[6:8] for line in result.stdout.splitlines() if line] == [
         *(["2", "nsubj"], ["0", "root"], ["4", "det"], ["2", "obj"], ["2", "punct"]),
         *(["2", "nsubj"], ["0", "root"]),
     ]
-    result = run("predict", tmp_path / "tags", "-", "-o", tmp_path / "out", input=text)
+    result = run("predict", tmp_path / "tags", "-", "-o", tmp_path / "out", stdin=text)
     assert result.exit_code == 1
     assert "<stdin>:1: UPOS is _" in result.stderr
     assert not (tmp_path / "out").exists()

@@ -244,6 +244,11 @@ def test_columns_may_be_tuples_and_heads_an_array(use_input_tags):
     assert trees(a.predict(lists)) == trees(b.predict(others))
 
 
+def test_words_must_come_in_order():
+    with pytest.raises(TypeError, match="each a list of words"):
+        trained("mst", False).predict([{"dogs", "bark"}])
+
+
 def test_a_missing_label_is_not_learned_as_a_relation():
     partly = Sentence(["a", "b"], heads=[0, 1], deprels=["root", "_"])
     with pytest.raises(ValueError, match="sentence 1, word 2: DEPREL is _"):

@@ -160,3 +160,10 @@ def test_the_sentences_own_scores():
         f(own) for f in (statistics.mean, statistics.median, statistics.mode, statistics.stdev)
     ]
     assert metrics.proportion([1, 2, 0, 3, 1], [2, 2, 0, 3, 4]).summary() == pytest.approx(expected)
+
+
+def test_arguments_of_the_wrong_form_are_named():
+    with pytest.raises(ValueError, match=r"shapes \(2,\) and \(1,\)"):
+        metrics.proportion([1, 2], [3])
+    with pytest.raises(TypeError, match="or use compare"):
+        metrics.compare_all([metrics.proportion([1], [2])] * 2)

@@ -221,3 +221,16 @@ def test_ewt_upos(data):
     dev = list(formats.read_conllu(data / "ud/en_ewt/dev.conllu.gz"))
     found = tagger.predict(sentence.forms for sentence in dev)
     assert metrics.tag_scores([s.upos for s in dev], found)["accuracy"].value >= 0.948
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (([[("dogs", "NOUN")], [("bark", "VERB")]],), "tags is missing"),
+        (([{"dogs", "bark"}], [["NOUN", "VERB"]]), "sentence 0 is a set"),
+        (([["dogs", "bark"]], [{"NOUN", "VERB"}]), "the tags of sentence 0 are a set"),
+    ],
+)
+def test_data_that_would_pair_words_with_the_wrong_tags_is_refused(arguments, message):
+    with pytest.raises(TypeError, match=message):
+        Tagger().fit(*arguments)

@@ -101,10 +101,8 @@ def gradient(
     card: Card, given: Given, weights: Any, paths: Any, path_weights: Any, *_: object
 ) -> tuple[Array, ...]:
     chains = _Chains(card, given, weights)
-    out, observed = (
-        chains.empty_scores(),
-        card.put_observed(paths, path_weights, chains.dtype, chains.shape),
-    )
+    out = chains.empty_scores()
+    observed = card.put_observed(paths, path_weights, chains.dtype, chains.shape)
     chains.derive(out, None, weights is not None, True, observed)
     return *out, card.full((chains.size,), 0, chains.dtype)
 

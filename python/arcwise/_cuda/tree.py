@@ -75,10 +75,8 @@ def gradient(
 ) -> tuple[Array, Array]:
     graphs = _Graphs(card, given, only_decodes=weights is None)
     weights = card.read_optional(weights, graphs.shape[:1], WITH_BOOL, floats=True)
-    observed, out = (
-        card.put_observed(trees, tree_weights, graphs.dtype, graphs.shape),
-        graphs.empty(3),
-    )
+    observed = card.put_observed(trees, tree_weights, graphs.dtype, graphs.shape)
+    out = graphs.empty(3)
     graphs.launch(
         "tree_gradient", out, weights is not None, card.put(weights, graphs.dtype), *observed
     )

@@ -98,8 +98,6 @@ def card_for(device: torch.device) -> TorchCard | None:
     with torch.cuda.device(device):
         kernels = library.kernels_on(device.index)
     # Half precision in and float32 out needs PyTorch 2.8, and for bfloat16 a card of 8.0.
-    multiplies_halves = torch.__version__ >= "2.8" and torch.cuda.get_device_capability(device) >= (
-        8,
-        0,
-    )
+    is_recent = torch.cuda.get_device_capability(device) >= (8, 0)
+    multiplies_halves = is_recent and torch.__version__ >= "2.8"
     return TorchCard(kernels, device, multiplies_halves) if kernels else None

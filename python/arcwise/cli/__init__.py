@@ -1,7 +1,6 @@
 """The `arcwise` command. Each subcommand is the attribute `command` of the module of its name."""
 
 import importlib
-import importlib.util
 from typing import Any
 
 import click
@@ -21,10 +20,10 @@ class _Commands(click.Group):
     """Loads only the subcommand that runs, and reports bad input without a traceback."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for name in _COMMANDS if importlib.util.find_spec(f"{__name__}.{name}")]
+        return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
+        if cmd_name not in _COMMANDS:
             return None
         command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
         return command

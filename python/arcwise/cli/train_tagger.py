@@ -13,12 +13,10 @@ from arcwise.models.tagger import Tagger
 from arcwise.models.tagger.trainers import TRAINERS
 
 
-def _name_or_number(_context: click.Context, _option: click.Parameter, column: str | None) -> Any:
+def _name_or_number(context: click.Context, option: click.Parameter, column: str | None) -> Any:
     if column is None or not re.fullmatch("-?[0-9]{1,3}", column):
         return column
-    if (number := int(column)) == 0:
-        raise click.BadParameter("columns count from 1, or from -1 at the end")
-    return number - (number > 0)
+    return options.from_zero(context, option, int(column))
 
 
 def _show_features(model: Tagger, count: int) -> None:

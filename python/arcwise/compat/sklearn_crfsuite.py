@@ -14,8 +14,9 @@ from arcwise.models.base import NotFittedError
 from arcwise.models.options import integer, real
 from arcwise.models.tagger.labels import Labels, distinct, number
 from arcwise.models.tagger.parameters import Parameters
+from arcwise.models.tagger.sentences import extract, paired
 from arcwise.models.tagger.trained import Trained
-from arcwise.models.tagger.trainers import NEVER, Recipe, checked, extract, paired
+from arcwise.models.tagger.trainers import NEVER, Recipe, checked
 
 try:
     from sklearn.base import BaseEstimator

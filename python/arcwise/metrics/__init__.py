@@ -1,7 +1,8 @@
 """Scores with intervals, and paired tests between systems."""
 
 from arcwise.metrics.alignment import alignment_scores
-from arcwise.metrics.dependencies import attachment_scores, treebank_scores
+from arcwise.metrics.attachment import attachment_scores
+from arcwise.metrics.dependencies import treebank_scores
 from arcwise.metrics.evaluation import Breakdown, Category, Confusion, Evaluation
 from arcwise.metrics.files import evaluate_files
 from arcwise.metrics.parseval import EvalbParameters, parseval_scores

@@ -5,15 +5,9 @@ from typing import Any
 import numpy as np
 
 from arcwise.formats import Links
-from arcwise.metrics.evaluation import (
-    Analysis,
-    Evaluation,
-    Items,
-    as_list,
-    break_down,
-    same_count,
-    tally,
-)
+from arcwise.metrics.arguments import as_list, same_count
+from arcwise.metrics.counting import Items, break_down, tally
+from arcwise.metrics.evaluation import Analysis, Evaluation
 from arcwise.metrics.score import fraction, proportion
 
 _DISTANCES = ["0", "1", "2", "3-6", "7+"]

@@ -1,32 +1,29 @@
 """The CoNLL 2018 scores of tokens, tags and dependency trees, and MaltEval's breakdowns."""
 
+import os
 import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from arcwise.formats import NO_HEAD, Sentence
 from arcwise.formats.files import quote
-from arcwise.metrics.evaluation import (
-    Analysis,
-    Breakdown,
-    Evaluation,
-    Example,
-    ItemError,
+from arcwise.metrics.arguments import ItemError
+from arcwise.metrics.attachment import universal_relation, whole_sentence_scores
+from arcwise.metrics.counting import (
     Items,
     Vocabulary,
-    as_sentences,
     break_down,
     by_length,
     commonest_confusions,
-    sentence_of_each,
     tally,
 )
-from arcwise.metrics.score import Array, Score, f_score, proportion
-from arcwise.metrics.treebank import MISSING, ROOT, Treebank, first_difference, match_words
+from arcwise.metrics.evaluation import Analysis, Breakdown, Evaluation, Example
+from arcwise.metrics.score import Array, Score, f_score
+from arcwise.metrics.treebank import MISSING, ROOT, Treebank
+from arcwise.metrics.word_matching import first_difference, match_words
 
 # These three lists are part of the definition of CLAS, MLAS and UFeats.
 _CONTENT = (
@@ -44,77 +41,12 @@ _CONTENT_SET, _FUNCTION_SET, _FEATURE_SET = (
 )
 
 
-def _universal_relation(relation: Any) -> Any:
-    return relation.partition(":")[0] if isinstance(relation, str) else relation
-
-
 def _universal_features(feats: str) -> tuple[str, ...]:
     return tuple(sorted(f for f in feats.split("|") if f.partition("=")[0] in _FEATURE_SET))
 
 
 def _is_punctuation(form: str) -> bool:
     return all(unicodedata.category(character)[0] == "P" for character in form)
-
-
-def _whole_sentence_scores(
-    sentence: Array, size: int, is_root: Array, head: Array, arc: Array | None
-) -> dict[str, Score]:
-    """Exact matches and roots, from whether each scored gold word's head and arc are right."""
-    is_scored = tally(sentence, size) > 0
-    exact = {"UEM": head} if arc is None else {"UEM": head, "LEM": arc}
-    scores = {
-        name: proportion(is_scored & (tally(sentence, size, ~right) == 0), is_scored)
-        for name, right in exact.items()
-    }
-    roots = tally(sentence, size, is_root & head), tally(sentence, size, is_root)
-    return scores | {"RootAcc": proportion(*roots, hits=head[is_root])}
-
-
-def attachment_scores(
-    gold_heads: Any,
-    system_heads: Any,
-    gold_labels: Any = None,
-    system_labels: Any = None,
-    *,
-    mask: Any = None,
-    subtypes: bool = False,
-) -> Evaluation:
-    """UAS, UEM and RootAcc; with labels also LAS, LabelAcc and LEM.
-
-    Each argument is a list of sentences or an array [B, N], as `tree.mst` returns it. The root is
-    0. Words are left out where the gold head is negative or `mask` is false, as for punctuation.
-    A label's subtype, as in `nmod:poss`, counts only with `subtypes`.
-    """
-    if (gold_labels is None) != (system_labels is None):
-        raise ValueError("give both gold_labels and system_labels, or neither")
-    rows = as_sentences("gold_heads", gold_heads)
-
-    def flat(name: str, values: Any) -> list[Any]:
-        return list(chain(*as_sentences(name, values, like=rows)))
-
-    def integers(name: str, values: Any) -> Array:
-        if (found := np.array(flat(name, values))).size and found.dtype.kind not in "iu":
-            raise TypeError(f"{name} holds {found.dtype}; expected integers")
-        return found
-
-    wanted, given = integers("gold_heads", rows), integers("system_heads", system_heads)
-    live = wanted >= 0 if mask is None else (wanted >= 0) & np.array(flat("mask", mask), bool)
-    size, sentence = len(rows), sentence_of_each(np.array([len(row) for row in rows]))[live]
-    hits = {"UAS": (wanted == given)[live]}
-    if gold_labels is not None:
-        labels = flat("gold_labels", gold_labels), flat("system_labels", system_labels)
-        names = Vocabulary()
-        a, b = (names.encode(s if subtypes else map(_universal_relation, s)) for s in labels)
-        hits |= {"LAS": hits["UAS"] & (a == b)[live], "LabelAcc": (a == b)[live]}
-    scores = {
-        name: proportion(tally(sentence, size, right), tally(sentence, size), hits=right)
-        for name, right in hits.items()
-    }
-    scores |= _whole_sentence_scores(
-        sentence, size, wanted[live] == 0, hits["UAS"], hits.get("LAS")
-    )
-    main = "LAS" if "LAS" in hits else "UAS"
-    return Evaluation(scores, main, tally(sentence, size, ~hits[main]))
 
 
 class _Matching:
@@ -133,7 +65,7 @@ class _Matching:
         owner[self.partner[self.is_matched]] = gold.sentence[self.is_matched]
         self.sentences = gold.sentence, owner
         self.relation_names, self.relations = self.recode(
-            "deprels", str if subtypes else _universal_relation
+            "deprels", str if subtypes else universal_relation
         )
         self.has_punctuation_tag = "PUNCT" in map(
             gold.names("upos").__getitem__, np.unique(gold.columns["upos"])
@@ -204,7 +136,7 @@ class _Matching:
 
     def right_function_words(self, right: Array) -> Array:
         """Whether each word has the same function words below it, and `right` holds for them."""
-        is_function = self.where("deprels", lambda r: _universal_relation(r) in _FUNCTION_SET)
+        is_function = self.where("deprels", lambda r: universal_relation(r) in _FUNCTION_SET)
         gold, system = (f & (b.parent >= 0) for f, b in zip(is_function, self.banks, strict=True))
         counts = (
             tally(self.gold.parent, len(self.gold), gold),
@@ -349,7 +281,7 @@ def score_treebanks(
         )
     head, label = both.right_heads(), both.agree(both.relations)
     arc = head & label
-    content = both.where("deprels", lambda name: _universal_relation(name) in _CONTENT_SET)
+    content = both.where("deprels", lambda name: universal_relation(name) in _CONTENT_SET)
     with_morphology = arc & upos & feats
     scores |= {
         "UAS": both.score(head, both.scored),
@@ -361,7 +293,7 @@ def score_treebanks(
     }
     live = both.scored[0]
     sentence, is_root = gold.sentence[live], gold.parent[live] == ROOT
-    scores |= _whole_sentence_scores(sentence, both.size, is_root, head[live], arc[live])
+    scores |= whole_sentence_scores(sentence, both.size, is_root, head[live], arc[live])
     left_out = f"left out by {'tag' if both.has_punctuation_tag else 'form'}"
     return Evaluation(
         scores,
@@ -389,6 +321,10 @@ def treebank_scores(
     attachment scores leave out words whose gold tag is PUNCT or, where gold has no such tag,
     whose characters are all punctuation. A relation's subtype counts only with `subtypes`.
     """
+    for name, side in ("gold", gold), ("system", system):
+        if isinstance(side, str | os.PathLike | Sentence):
+            kind = type(side).__name__
+            raise TypeError(f"{name} is a {kind}; expected sentences (evaluate_files takes files)")
     wanted = Treebank(gold)
     given = Treebank(system, wanted.vocabularies)
     return score_treebanks(wanted, given, punctuation=punctuation, subtypes=subtypes)

@@ -54,17 +54,21 @@ def _in_training(gold: Gold, paths: Sequence[FilePath], encoding: str) -> list[i
     return [index for index, key in enumerate(keys) if key in seen]
 
 
+def _as_paths(paths: FilePath | Sequence[FilePath]) -> Sequence[FilePath]:
+    return [paths] if isinstance(paths, str | os.PathLike) else paths
+
+
 def evaluate_files(
     gold: FilePath,
     *systems: FilePath,
     task: str | None = None,
-    train: Sequence[FilePath] = (),
+    train: FilePath | Sequence[FilePath] = (),
     train_encoding: str | None = None,
+    text: FilePath | Sequence[FilePath] = (),
     **options: Any,
 ) -> list[Evaluation]:
     """One evaluation for each system file. The keywords are the options of `arcwise eval`."""
-    settings = Options(**options)
-    train = [train] if isinstance(train, str) or not isinstance(train, Sequence) else train
+    settings, train = Options(text=_as_paths(text), **options), _as_paths(train)
     if (paths := [gold, *systems, *train, *settings.text]).count("-") > 1:
         raise ValueError("only one file can be standard input")
     for path in paths:

@@ -10,18 +10,9 @@ import numpy as np
 
 from arcwise.formats import FilePath, FormatError, Tree, read_lines
 from arcwise.formats.files import quote
-from arcwise.metrics.evaluation import (
-    Analysis,
-    Evaluation,
-    Example,
-    ItemError,
-    Vocabulary,
-    as_list,
-    break_down,
-    by_length,
-    commonest_confusions,
-    same_count,
-)
+from arcwise.metrics.arguments import ItemError, as_list, same_count
+from arcwise.metrics.counting import Vocabulary, break_down, by_length, commonest_confusions
+from arcwise.metrics.evaluation import Analysis, Evaluation, Example
 from arcwise.metrics.score import f_score, fraction, proportion
 from arcwise.schemes import Span
 

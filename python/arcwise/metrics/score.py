@@ -109,6 +109,9 @@ def fraction(part: npt.ArrayLike, whole: npt.ArrayLike, **traits: Any) -> Score:
 
 def proportion(correct: npt.ArrayLike, total: npt.ArrayLike, **traits: Any) -> Score:
     """The share of items that are right, from two counts for every sentence."""
+    if (shape := np.shape(correct)) != np.shape(total) or len(shape) > 1:
+        shapes = f"{shape} and {np.shape(total)}"
+        raise ValueError(f"correct and total have shapes {shapes}; expected one count a sentence")
     score = fraction(correct, total, is_proportion=True, **traits)
     right, trials = score.counts.T
     if not np.all((right >= 0) & (right <= trials)):

@@ -118,6 +118,8 @@ def compare_all(
     check_settings(confidence, resamples)
     if test not in get_args(Test):
         raise ValueError(f"test is {test!r}; expected one of {', '.join(get_args(Test))}")
+    if not all(isinstance(system, Mapping) for system in systems):
+        raise TypeError("each system must be an Evaluation, or a dict of scores; or use compare")
     if len(systems) < 2:
         raise ValueError(f"there are {len(systems)} systems; expected two or more")
     if not (names := [name for name in systems[0] if all(name in other for other in systems)]):
@@ -131,10 +133,8 @@ def compare_all(
     samples = dict(zip(scores, bootstrap(scores, resamples, seed), strict=True))
 
     def judge(a: Score, b: Score, permuted: float) -> Comparison:
-        difference, spread = (
-            b.value - a.value,
-            np.nan_to_num(samples[b]) - np.nan_to_num(samples[a]),
-        )
+        difference = b.value - a.value
+        spread = np.nan_to_num(samples[b]) - np.nan_to_num(samples[a])
         widest = 1.0 if a.is_rate else np.inf
         ci = percentiles(spread, difference, size, confidence) or Interval(-widest, widest)
         if difference and ci.high - ci.low < ROUNDING:

@@ -9,22 +9,17 @@ import numpy as np
 
 from arcwise import schemes
 from arcwise.formats.columns import SPAN_TAG
-from arcwise.metrics.evaluation import (
-    Analysis,
-    Evaluation,
-    Example,
-    ItemError,
+from arcwise.metrics.arguments import ItemError, as_list, as_sentences, is_flat
+from arcwise.metrics.counting import (
     Items,
     Vocabulary,
-    as_list,
-    as_sentences,
     break_down,
     by_length,
     commonest_confusions,
-    is_flat,
     sentence_of_each,
     tally,
 )
+from arcwise.metrics.evaluation import Analysis, Evaluation, Example
 from arcwise.metrics.score import f_score, proportion
 
 Mode: TypeAlias = Literal["conlleval", "strict"]

@@ -18,8 +18,9 @@ from arcwise.formats.jsonl import parse_object, strings_in
 from arcwise.formats.parallel import split_pair
 from arcwise.formats.records import fingerprint
 from arcwise.metrics.alignment import alignment_scores
+from arcwise.metrics.arguments import ItemError
 from arcwise.metrics.dependencies import score_treebanks
-from arcwise.metrics.evaluation import Evaluation, Example, ItemError
+from arcwise.metrics.evaluation import Evaluation, Example
 from arcwise.metrics.link_checks import check_blank_lines, direction_note, settle_base
 from arcwise.metrics.pairing import Lines, check_tokens, pair_lines
 from arcwise.metrics.parseval import EvalbParameters, parseval_scores

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from arcwise.metrics.evaluation import Evaluation, Example, ItemError, as_list, same_count
+from arcwise.metrics.arguments import ItemError, as_list, same_count
+from arcwise.metrics.evaluation import Evaluation, Example
 from arcwise.metrics.score import Array, Score, fraction
 
 TOKENIZERS = ("13a", "intl", "zh", "char", "none")

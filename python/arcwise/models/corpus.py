@@ -16,6 +16,7 @@ from arcwise.formats import (
 )
 from arcwise.formats.columns import SPAN_TAG
 from arcwise.formats.files import peek_lines
+from arcwise.models.options import one_of
 
 _Sentence = TypeVar("_Sentence", bound=Sized)
 _TOKEN = re.compile(r"[^ \t]+")
@@ -56,8 +57,7 @@ def input_format(path: FilePath, format: Format | None, encoding: str) -> Format
     """The format that was asked for, or else `conllu`, `conllx`, `columns` or `text`."""
     known: tuple[Format, ...] = ("conllu", "conllx", "columns", "text")
     if format is not None:
-        if format not in known:
-            raise ValueError(f"format is {format!r}; expected one of {', '.join(known)}")
+        one_of("format", format, known)
         return format
     found = detect_format(path, encoding=encoding)
     if found == "text" and has_one_item_a_line(path, encoding, str.split):

@@ -8,7 +8,7 @@ except ModuleNotFoundError as error:
     if error.name != "torch":
         raise
     raise ModuleNotFoundError(
-        "arcwise.nn needs PyTorch: install the extra `torch`", name="torch"
+        "arcwise.nn needs PyTorch: pip install 'arcwise[torch]'", name="torch"
     ) from error
 
 __all__ = ["CRF", "Biaffine", "TreeCRF"]

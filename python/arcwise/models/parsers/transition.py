@@ -1,10 +1,13 @@
 """The transition-based dependency parser."""
 
+from typing import get_args
+
 from arcwise._core import parsers as core
 from arcwise.models.options import integer, one_of
 from arcwise.models.parsers.perceptron import Parser
+from arcwise.transition import System
 
-SYSTEMS = ("arc-standard", "arc-eager", "swap")
+SYSTEMS: tuple[str, ...] = get_args(System)
 
 
 class TransitionParser(Parser):

@@ -109,7 +109,7 @@ def read_treebank(name: str, source: Treebank, encoding: str, *checks: Check) ->
 def as_sentence(given: Sentence | Iterable[str]) -> Sentence:
     if isinstance(given, Sentence):
         return given
-    if isinstance(given, str):
+    if isinstance(given, str | set | frozenset):
         raise TypeError("predict takes a list of sentences, each a list of words or a Sentence")
     return Sentence(list(given))
 

@@ -32,7 +32,7 @@ from arcwise.models.tagger.characters import characters_of, to_offsets, to_unit_
 from arcwise.models.tagger.fitting import Options
 from arcwise.models.tagger.inputs import find_misfit
 from arcwise.models.tagger.labels import spans_in, standard
-from arcwise.models.tagger.sources import FIELDS, TREEBANKS, read_records, treebank_rows
+from arcwise.models.tagger.sources import FIELDS, TREEBANKS, read_texts, treebank_rows
 from arcwise.models.tagger.trained import Tagging, Trained
 
 # Of each sentence: its taggings, each with its tags' confidences if those were asked for.
@@ -239,7 +239,7 @@ class Annotator:
         self, path: FilePath, format: Format | None, encoding: str
     ) -> Iterator[_Record]:
         if format == "jsonl":
-            return (_Record(fields) for _, fields in read_records(path, encoding))
+            return (_Record(fields) for _, fields in read_texts(path, encoding))
         if format in TREEBANKS:
             return (
                 _Record({"text": "".join(s.forms)}) for s in read_sentences(path, format, encoding)

@@ -19,6 +19,7 @@ from arcwise.models.tagger.characters import characters_of, to_unit_tags
 from arcwise.models.tagger.inputs import describe_inputs
 from arcwise.models.tagger.labels import DevScorer, number, scheme_named, settle_labels
 from arcwise.models.tagger.parameters import Parameters
+from arcwise.models.tagger.sentences import extract, paired, runs
 from arcwise.models.tagger.sources import (
     Choice,
     Data,
@@ -28,15 +29,7 @@ from arcwise.models.tagger.sources import (
 )
 from arcwise.models.tagger.templates import Templates, default_templates, parse_templates
 from arcwise.models.tagger.trained import Features, Trained, extractor_for
-from arcwise.models.tagger.trainers import (
-    NEVER,
-    Recipe,
-    checked,
-    choose_recipe,
-    extract,
-    paired,
-    runs,
-)
+from arcwise.models.tagger.trainers import NEVER, Recipe, checked, choose_recipe
 from arcwise.models.training import Epoch, Pulse, train_epochs
 
 
@@ -179,10 +172,8 @@ def fit(
 
     features = _features(options, sentences, data.width, len(labels.names))
     gold = number(tags, labels.names)
-    unit, spans = (
-        "characters" if options.characters else "words",
-        f" ({labels.scheme})" * bool(labels.scheme),
-    )
+    unit = "characters" if options.characters else "words"
+    spans = f" ({labels.scheme})" if labels.scheme else ""
     say(f"{len(sentences):,} sentences, {len(gold):,} {unit}, {len(labels.names):,} tags{spans}")
     if features and (columns := len(features.templates.columns)) > 1:
         say(f"the features read {columns} columns, which prediction will need too")

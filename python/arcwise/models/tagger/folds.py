@@ -11,7 +11,7 @@ from arcwise._runtime import get_num_threads
 from arcwise.models.options import integer
 from arcwise.models.tagger.fitting import fit
 from arcwise.models.tagger.model import Tagger
-from arcwise.models.tagger.trainers import paired
+from arcwise.models.tagger.sentences import paired
 
 
 def jackknife(

@@ -18,9 +18,9 @@ from arcwise.models.tagger.characters import characters_of, to_offsets
 from arcwise.models.tagger.fitting import Options, fit
 from arcwise.models.tagger.labels import spans_in
 from arcwise.models.tagger.parameters import Feature, Sparsity
+from arcwise.models.tagger.sentences import runs
 from arcwise.models.tagger.sources import treebank_column
 from arcwise.models.tagger.trained import Tagging, Trained
-from arcwise.models.tagger.trainers import runs
 from arcwise.models.training import Epoch, history_from_json, history_to_json
 from arcwise.schemes import Span
 
@@ -80,6 +80,10 @@ class Tagger(Model):
 
         `dev` is a file, or such a pair. It is scored after each epoch, and the best one is kept.
         """
+        if tags is None and not isinstance(sentences, str | os.PathLike | tuple):
+            raise TypeError(
+                "tags is missing; expected a file, or sentences together with their tags"
+            )
         train = sentences if tags is None else (sentences, tags)
         self._fitted = _Fitted(*fit(self.options, train, dev, format, encoding, progress))
         return self

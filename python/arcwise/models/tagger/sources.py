@@ -1,6 +1,5 @@
 """Training files: which columns a tagger reads, and which one it learns."""
 
-import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -13,7 +12,7 @@ from arcwise.formats import (
     read_columns,
     read_lines,
 )
-from arcwise.formats.files import quote
+from arcwise.formats.jsonl import parse_object
 from arcwise.models.corpus import read_sentences
 from arcwise.models.tagger.characters import characters_of, to_offsets, to_unit_tags
 from arcwise.models.tagger.inputs import readable_width
@@ -129,16 +128,13 @@ def read_tagged(path: FilePath, format: Format | None, encoding: str, choice: Ch
     return data
 
 
-def read_records(path: FilePath, encoding: str) -> Iterator[tuple[int, dict[str, Any]]]:
+def read_texts(path: FilePath, encoding: str) -> Iterator[tuple[int, dict[str, Any]]]:
     """JSON lines, each an object with a `text`."""
     for number, line in read_lines(path, encoding=encoding):
         if not line.strip():
             continue
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError):
-            raise FormatError(path, number, f"{quote(line)} is not JSON") from None
-        if not isinstance(record, dict) or not isinstance(record.get("text"), str):
+        record = parse_object(path, number, line)
+        if not isinstance(record.get("text"), str):
             raise FormatError(path, number, 'expected an object with a string as its "text"')
         yield number, record
 
@@ -157,7 +153,7 @@ def read_spanned(path: FilePath, format: Format | None, encoding: str, choice: C
     format = format or detect_format(path, encoding=encoding)
     if format == "jsonl":
         data = Data([], [])
-        for number, record in read_records(path, encoding):
+        for number, record in read_texts(path, encoding):
             try:
                 data.tags.append(_spans_of(record))
             except (ValueError, TypeError) as error:

@@ -13,8 +13,8 @@ from arcwise.models.model_file import State
 from arcwise.models.tagger.inputs import Inputs
 from arcwise.models.tagger.labels import Labels, distinct, scheme_named
 from arcwise.models.tagger.parameters import Parameters
+from arcwise.models.tagger.sentences import runs
 from arcwise.models.tagger.templates import Templates, parse_templates
-from arcwise.models.tagger.trainers import runs
 
 
 class Tagging(NamedTuple):

@@ -1,57 +1,14 @@
-"""The trainers' settings and defaults, and the data that they run on."""
+"""The trainers' settings and defaults."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from arcwise._core import tagger as core
-from arcwise.models.options import integer, real
+from arcwise.models.options import integer, one_of, real
 
 NEVER = 2**62
-_WORDS_AT_ONCE = 16384
-
-
-def runs(sentences: Iterable[Any], words: int = _WORDS_AT_ONCE) -> Iterator[tuple[int, list[Any]]]:
-    """A few sentences at a time, with the first one's number. Ctrl-C is heard between them."""
-    if isinstance(sentences, str | bytes | dict):
-        raise TypeError(f"sentences is a {type(sentences).__name__}; expected a list of sentences")
-    first, run, size = 0, [], 0
-    for sentence in sentences:
-        run.append(sentence)
-        size += 1 + (len(sentence) if hasattr(sentence, "__len__") else 20)
-        if size >= words:
-            yield first, run
-            first, run, size = first + len(run), [], 0
-    if run:
-        yield first, run
-
-
-def paired(sentences: Iterable[Any], tags: Iterable[Any]) -> tuple[list[Any], list[list[str]]]:
-    """Both as lists, once it is sure that each word has a tag."""
-    sentences = [s if hasattr(s, "__len__") else list(s) for _, run in runs(sentences) for s in run]
-    rows = list(tags)
-    if len(sentences) != len(rows):
-        raise ValueError(f"there are {len(sentences)} sentences and {len(rows)} lists of tags")
-    for index, (sentence, row) in enumerate(zip(sentences, rows, strict=True)):
-        for name, value in ("words", sentence), ("tags", row):
-            if isinstance(value, str | bytes | dict) or not isinstance(value, Iterable):
-                kind = type(value).__name__
-                raise TypeError(f"the {name} of sentence {index} are a {kind}; expected a list")
-        rows[index] = row = row if isinstance(row, list) else list(row)
-        if len(sentence) != len(row):
-            raise ValueError(f"sentence {index} has {len(sentence)} words and {len(row)} tags")
-    if not any(rows):
-        raise ValueError("there are no tagged words")
-    return sentences, rows
-
-
-def extract(extractor: core.Extractor, train: list[Any], dev: list[Any]) -> core.Corpus:
-    corpus = core.Corpus(extractor)
-    for is_dev, sentences in enumerate([train, dev]):
-        for first, run in runs(sentences):
-            corpus.add(run, first, bool(is_dev))
-    return corpus
 
 
 @dataclass(frozen=True)
@@ -111,9 +68,7 @@ def choose_recipe(trainer: str | None, epochs: int | None, **settings: float | N
     """A given penalty replaces both default ones, and makes L-BFGS the default trainer."""
     given: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
     has_penalty = bool(given.keys() & {"c1", "c2"})
-    name = trainer or ("lbfgs" if has_penalty else "adagrad")
-    if name not in TRAINERS:
-        raise ValueError(f"trainer is {trainer!r}; expected one of {', '.join(TRAINERS)}")
+    name = one_of("trainer", trainer or ("lbfgs" if has_penalty else "adagrad"), list(TRAINERS))
     bounds = {"learning_rate": (1e-12, 1e12), "dropout": (0, 1)}
     for key, value in given.items():
         given[key] = real(key, value, *bounds.get(key, (0, 1e12)))

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from arcwise.formats import Sentence
 from arcwise.models.model_file import State
 from arcwise.models.neural.encoder import common, composed
+from arcwise.models.parsers.treebank import is_field
 
 _BLANK = "_"
 
@@ -65,8 +66,8 @@ class Inventory:
     def from_state(cls, state: State) -> "Inventory":
         found = cls(*map(state.strings, cls.__dataclass_fields__))
         written = found.labels + found.upos
-        if not all(name and set(name).isdisjoint("\t\r\n") for name in written):
-            raise ValueError("a label is empty, or has a tab or a line end")
+        if not all(map(is_field, written)):
+            raise ValueError("a label is empty, or has a tab, a line end or a surrogate")
         if not found.word_labels or not found.root_labels:
             raise ValueError("there are no labels")
         if not {"upos", "lemmas", "xpos", "feats"}.issuperset(found.columns):

@@ -1,0 +1,55 @@
+"""Checking a tagger's sentences, and passing them to C++ a few at a time."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from arcwise._core import tagger as core
+
+_WORDS_AT_ONCE = 16384
+_UNORDERED = set, frozenset
+
+
+def runs(sentences: Iterable[Any], words: int = _WORDS_AT_ONCE) -> Iterator[tuple[int, list[Any]]]:
+    """A few sentences at a time, with the first one's number. Ctrl-C is heard between them."""
+    if isinstance(sentences, str | bytes | dict):
+        raise TypeError(f"sentences is a {type(sentences).__name__}; expected a list of sentences")
+    first, run, size = 0, list[Any](), 0
+    for sentence in sentences:
+        if isinstance(sentence, _UNORDERED):
+            raise TypeError(f"sentence {first + len(run)} is a set; expected words in order")
+        run.append(sentence)
+        size += 1 + (len(sentence) if hasattr(sentence, "__len__") else 20)
+        if size >= words:
+            yield first, run
+            first, run, size = first + len(run), [], 0
+    if run:
+        yield first, run
+
+
+def paired(sentences: Iterable[Any], tags: Iterable[Any]) -> tuple[list[Any], list[list[str]]]:
+    """Both as lists, once it is sure that each word has a tag."""
+    sentences = [s if hasattr(s, "__len__") else list(s) for _, run in runs(sentences) for s in run]
+    rows = list(tags)
+    if len(sentences) != len(rows):
+        raise ValueError(f"there are {len(sentences)} sentences and {len(rows)} lists of tags")
+    for index, (sentence, row) in enumerate(zip(sentences, rows, strict=True)):
+        for name, value in ("words", sentence), ("tags", row):
+            if isinstance(value, (str, bytes, dict, *_UNORDERED)) or not isinstance(
+                value, Iterable
+            ):
+                kind = type(value).__name__
+                raise TypeError(f"the {name} of sentence {index} are a {kind}; expected a list")
+        rows[index] = row = row if isinstance(row, list) else list(row)
+        if len(sentence) != len(row):
+            raise ValueError(f"sentence {index} has {len(sentence)} words and {len(row)} tags")
+    if not any(rows):
+        raise ValueError("there are no tagged words")
+    return sentences, rows
+
+
+def extract(extractor: core.Extractor, train: list[Any], dev: list[Any]) -> core.Corpus:
+    corpus = core.Corpus(extractor)
+    for is_dev, sentences in enumerate([train, dev]):
+        for first, run in runs(sentences):
+            corpus.add(run, first, bool(is_dev))
+    return corpus
