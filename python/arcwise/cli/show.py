@@ -34,7 +34,7 @@ from arcwise.formats import open_output
 )
 @click.option(
     "--format",
-    type=click.Choice(["conllu", "conllx", "columns", "brackets", "links", "wa"]),
+    type=click.Choice(["conllu", "conllx", "columns", "brackets", "links", "wa", "jsonl"]),
     help="By default the extension, or the content, decides.",
 )
 @options.encoding
@@ -48,7 +48,7 @@ from arcwise.formats import open_output
     help="Links: the position of the first word.",
 )
 def command(file: str, output: str, limit: int, **settings: Any) -> None:
-    """Draw trees, spans or alignments as an HTML page.
+    """Draw trees, spans, alignments or summaries as an HTML page.
 
     \b
     Examples:

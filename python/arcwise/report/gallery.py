@@ -7,6 +7,7 @@ from arcwise import formats
 from arcwise.formats import FilePath, Format, FormatError, SentencePair
 from arcwise.formats.aligned import load_links, with_links
 from arcwise.formats.files import place
+from arcwise.report import copies
 from arcwise.report.pages import sentences_page
 
 
@@ -24,7 +25,7 @@ def file_page(
 ) -> tuple[str, str]:
     """A page of `limit` sentences from number `start` on, and a note of what it holds."""
     sentences: Iterable[Any]
-    remark = None
+    remark, unit = None, "Sentence"
     match format or formats.detect_format(path, encoding=encoding):
         case "conllu":
             sentences = formats.read_conllu(path, encoding=encoding)
@@ -48,6 +49,8 @@ def file_page(
                 remark = (
                     f"{remark or ''} Positions stand for words; --text gives the words.".strip()
                 )
+        case "jsonl":
+            sentences, remark, unit = copies.read_summaries(path, encoding), copies.KEY, "Document"
         case None:
             sentences = []
         case _:
@@ -57,8 +60,10 @@ def file_page(
     for total, sentence in enumerate(sentences, 1):
         if total >= start and (limit is None or len(shown) < limit):
             name = getattr(sentence, "id", None)
-            shown.append((f"Sentence {total:,}" + (f": {name}" if name else ""), sentence))
+            shown.append((f"{unit} {total:,}" + (f": {name}" if name else ""), sentence))
     if not shown:
-        raise FormatError(path, None, f"there are {f'only {total:,}' if total else 'no'} sentences")
-    note = f"Sentences {start:,} to {start + len(shown) - 1:,} of {total:,}. {remark or ''}".strip()
+        raise FormatError(
+            path, None, f"there are {f'only {total:,}' if total else 'no'} {unit.lower()}s"
+        )
+    note = f"{unit}s {start:,} to {start + len(shown) - 1:,} of {total:,}. {remark or ''}".strip()
     return sentences_page(place(path), shown, note), note

@@ -9,6 +9,7 @@ from arcwise.metrics import Evaluation
 from arcwise.metrics.evaluation import highest
 from arcwise.report import tables
 from arcwise.report.charts import COLOURS, table_html
+from arcwise.report.copies import Summarized, copies_html
 from arcwise.report.markup import Markup, element, joined
 from arcwise.report.pictures import MISSED, WRONG, draw
 from arcwise.report.summary import Data
@@ -159,10 +160,14 @@ def comparison_page(results: Sequence[Evaluation], data: Data, *, worst: int = W
     )
 
 
+def _picture(item: object) -> Markup:
+    return copies_html(item) if isinstance(item, Summarized) else draw(item)
+
+
 def sentences_page(title: str, sentences: Iterable[tuple[str, object]], note: str = "") -> str:
     """A picture of each sentence, under its heading."""
     parts = [
-        joined([element("h3", heading), element("div", draw(sentence), class_="wide")])
+        joined([element("h3", heading), element("div", _picture(sentence), class_="wide")])
         for heading, sentence in sentences
     ]
     return _page(title, [*_quiet(note), *parts])
