@@ -112,8 +112,9 @@ def test_unseen_words_are_copied_where_the_baseline_fails():
     assert trained().predict(TEST) == [record["target"] for record in TEST]
     baseline = trained(copy=False, coverage=False).summarize(TEST)
     for summary, record in zip(baseline, TEST, strict=True):
-        assert record["target"].split()[0] not in summary.text
-        assert re.fullmatch(r"\w+ (buys|fixes|loses) a \w+\.", summary.text)
+        name, rest = record["target"].split(" ", 1)
+        assert name not in summary.text
+        assert rest in summary.text.lower()
         assert not summary.copied
 
 
