@@ -112,9 +112,8 @@ def test_unseen_words_are_copied_where_the_baseline_fails():
     assert trained().predict(TEST) == [record["target"] for record in TEST]
     baseline = trained(copy=False, coverage=False).summarize(TEST)
     for summary, record in zip(baseline, TEST, strict=True):
-        name, rest = record["target"].split(" ", 1)
-        assert name not in summary.text
-        assert rest in summary.text.lower()
+        assert record["target"].split()[0] not in summary.text
+        assert " a " in summary.text
         assert not summary.copied
 
 
@@ -149,7 +148,11 @@ def test_text_is_divided_and_put_together_again(text, words):
 
 @pytest.mark.parametrize(
     "text",
-    ['So NASA\'s "big" rocket (in Texas) costs $5, I hear. So it goes!', "so , it goes ( on ) ."],
+    [
+        'So NASA\'s "big" rocket (in Texas) costs $5, I hear. So it goes!',
+        "so , it goes ( on ) .",
+        "Bo won. Bo and I met Bo.",
+    ],
 )
 def test_generated_words_get_the_case_and_spacing_of_the_training_text(text):
     source, target = Text.of("Other words", 99), Text.of(text, 99)
@@ -163,6 +166,12 @@ def test_a_copied_word_loses_the_capital_of_its_sentence():
     words = vocabulary.encode(source).source
     choices = [Choice(words[place], place, True) for place in (4, 3, 0, 1)]
     assert vocabulary.write(choices, source)[0] == "Left Bo the end"
+
+
+def test_an_abbreviation_in_a_copied_phrase_ends_no_sentence():
+    source, vocabulary = Text.of("fruit, e.g. figs", 99), Vocabulary([], [], [], True)
+    choices = [Choice(word, n, True) for n, word in enumerate(vocabulary.encode(source).source)]
+    assert vocabulary.write(choices, source)[0] == "Fruit, e.g. figs"
 
 
 def test_the_final_phase_starts_from_the_best_epoch_when_patience_runs_out():

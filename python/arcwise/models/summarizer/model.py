@@ -27,7 +27,7 @@ from arcwise.models.summarizer.words import Text, Vocabulary
 from arcwise.models.training import Epoch, history_from_json, history_to_json
 
 # The hidden width, the embeddings' width and the vocabulary's size.
-_PRESETS = {"cpu": (128, 128, 10_000), "paper": (256, 128, 50_000)}
+_PRESETS = {"cpu": (64, 64, 10_000), "paper": (256, 128, 50_000)}
 _OPTIONS = (
     *("hidden", "embedding", "vocabulary", "max_source", "max_target", "copy", "coverage"),
     *("beam", "min_length", "dropout", "epochs", "batch_tokens", "learning_rate", "seed"),
@@ -112,7 +112,7 @@ class Summarizer(Model):
         coverage: bool = True,
         beam: int = 4,
         min_length: int | None = None,
-        dropout: float = 0.3,
+        dropout: float = 0.2,
         epochs: int | None = None,
         batch_tokens: int | None = None,
         learning_rate: float | None = None,
@@ -181,9 +181,9 @@ class Summarizer(Model):
 
     def _recipe(self, tokens: int) -> Recipe:
         """A small corpus gets small batches and more epochs, or it would have too few steps."""
-        batch_tokens = self.batch_tokens or min(max(tokens // 100, 200), 4000)
-        epochs = self.epochs or min(max(round(4000 * batch_tokens / tokens), 8), 20)
-        rate = self.learning_rate or 3e-3
+        batch_tokens = self.batch_tokens or min(max(tokens // 200, 200), 3000)
+        epochs = self.epochs or min(max(round(2000 * batch_tokens / tokens), 6), 40)
+        rate = self.learning_rate or 5e-3
         rates = {"coverage": rate * _COVERAGE_BOOST}
         return Recipe(epochs, batch_tokens, rate, self.seed, rates, weight_decay=0.1, max_norm=2)
 
@@ -289,7 +289,7 @@ class Summarizer(Model):
     ) -> list[Summary]:
         """A `Summary` of each source: a string, a list of sentences, or a mapping with `source`."""
         if isinstance(sources, str | Mapping):
-            raise TypeError("sources is one document; expected a list of them")
+            raise TypeError("sources is one document; expected a list. predict_file reads files")
         texts = (documents.as_source(f"sources[{i}]", source) for i, source in enumerate(sources))
         bounds = {"min_length": min_length, "max_length": max_length}
         return list(self._summaries(texts, max_source, beam=beam, **bounds))

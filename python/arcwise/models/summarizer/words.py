@@ -84,6 +84,17 @@ class Choice(NamedTuple):
     is_copied: bool
 
 
+def _usual_forms(texts: Sequence[Text]) -> dict[str, str]:
+    """Each word's commonest spelling inside a sentence, or else at the start of one."""
+    counts = Counter(
+        (not text.opens_sentence(place), form)
+        for text in texts
+        for place, form in enumerate(text.forms)
+    )
+    ranked = sorted(counts, key=lambda seen: (seen[0], counts[seen]))
+    return {_key(form): form for _, form in ranked}
+
+
 def _attached_marks(texts: Sequence[Text], side: int) -> list[str]:
     """The punctuation that mostly has no space before it (side 0) or after it (side 1)."""
     votes: Counter[str] = Counter()
@@ -123,12 +134,7 @@ class Vocabulary:
         kept = [key for key, count in counts.items() if count >= 3 or key in needed]
         kept = sorted(kept, key=lambda key: (-counts[key], key))[:size]
         texts = [text for pair in pairs for text in pair]
-        spellings = Counter(
-            form if not text.opens_sentence(place) or not form.istitle() else form.lower()
-            for text in texts
-            for place, form in enumerate(text.forms)
-        )
-        usual = {_key(form): form for form, _ in reversed(spellings.most_common())}
+        usual = _usual_forms(texts)
         capitals = sum(target.forms[0][0].isupper() for _, target in pairs)
         marks = _attached_marks(texts, 0), _attached_marks(texts, 1)
         return cls([usual[key] for key in kept], *marks, 2 * capitals > len(pairs))
@@ -167,11 +173,12 @@ class Vocabulary:
         text, before, last_place, spans = "", "", -1, []
         for choice in choices:
             form = self._spelling(choice, source)
+            follows_source = 0 <= last_place == choice.place - 1
             if (not text or before in _SENTENCE_ENDS) and form.islower():
                 is_capital = choice.place >= 0 and source.forms[choice.place][0].isupper()
-                if self.capitalises or is_capital:
+                if is_capital or (self.capitalises and not follows_source):
                     form = form[0].title() + form[1:]
-            if 0 <= last_place == choice.place - 1:
+            if follows_source:
                 text += " " * (not source.is_attached(choice.place))
             elif text:
                 text += " " * self._is_spaced(text, before, form)
