@@ -1,6 +1,7 @@
 """Fast, exact kernels for structured prediction in language processing."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 from arcwise import biaffine, crf, schemes, transition, tree
@@ -15,6 +16,7 @@ __all__ = [
     "biaffine",
     "build_info",
     "crf",
+    "get_include",
     "get_num_threads",
     "schemes",
     "self_check",
@@ -22,6 +24,11 @@ __all__ = [
     "transition",
     "tree",
 ]
+
+
+def get_include() -> str:
+    """The folder of `arcwise.h`, for the include path of a C, C++ or Cython extension."""
+    return os.path.dirname(__file__)
 
 
 def __getattr__(name: str) -> Any:

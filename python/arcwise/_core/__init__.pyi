@@ -20,6 +20,7 @@ _Graphs: TypeAlias = tuple[ArrayLike, _Optional, bool, bool]
 # dep, head, weight, lengths
 _Vectors: TypeAlias = tuple[ArrayLike, ArrayLike, ArrayLike, _Optional]
 
+C_API: object  # The capsule that arcwise.h imports.
 VERSION: str
 MAX_RANKS: int
 MAX_THREADS: int

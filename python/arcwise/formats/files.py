@@ -17,7 +17,7 @@ from typing import IO, Any, TypeAlias
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
-# Of a line, or of one sentence's lines. Readers hold that much at once, and gzip can hide any length.
+# Of a line, or of a sentence. Readers hold one whole, and gzip can hide any length.
 MOST_CHARACTERS = 100_000_000
 
 _CHUNK_BYTES = 1 << 18
