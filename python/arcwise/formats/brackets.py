@@ -34,11 +34,13 @@ class Tree(Drawable):
     def to_string(self) -> str:
         if bad := [t for t in (*self.words, *self.tags) if t in "()" or not _TOKEN.fullmatch(t)]:
             raise ValueError(f"a bracketed tree cannot hold {bad[0]!r}; write ( as -LRB-")
-        leaves = [f"({tag} {word})" for tag, word in zip(self.tags, self.words, strict=True)]
-        for start, end, label in reversed(self.phrases):
-            leaves[start] = f"({label} {leaves[start]}"
-            leaves[end - 1] += ")"
-        return " ".join(leaves)
+        opened: list[list[str]] = [[] for _ in self.words]
+        closed = [1] * len(self)
+        for start, end, label in self.phrases:
+            opened[start].append(f"({label} ")
+            closed[end - 1] += 1
+        leaves = zip(opened, self.tags, self.words, closed, strict=True)
+        return " ".join([f"{''.join(up)}({tag} {word}{')' * n}" for up, tag, word, n in leaves])
 
 
 def _parse(path: FilePath, numbered: list[tuple[int, str]]) -> Tree:

@@ -97,9 +97,11 @@ class Sentence(Drawable):
             raise ValueError("CoNLL-U cannot hold an empty sentence or an empty field; write _")
         if words.count("\t") != 10 * len(lines) - 1 or "\n" in words or "\r" in words:
             raise ValueError("CoNLL-U cannot hold a tab or a line end inside a field")
-        for before, line in reversed(self.extras):
-            lines.insert(before, line)
-        return "\n".join([*self.comments, *lines, "\n"])
+        merged, done = list(self.comments), 0
+        for before, line in self.extras:
+            merged += [*lines[done:before], line]
+            done = max(done, before)
+        return "\n".join([*merged, *lines[done:], "\n"])
 
 
 def tree_fault(heads: Sequence[int], *, single_root: bool = True) -> tuple[int, str] | None:
@@ -162,7 +164,7 @@ def _set_extras_aside(
     path: FilePath, first: int, text: str
 ) -> tuple[list[tuple[int, str]], list[tuple[int, str]]]:
     """The word lines, each with its line number, and `Sentence.extras`."""
-    words = list(enumerate(text.split("\n"), first))
+    words = dict(enumerate(text.split("\n"), first))
     extras: list[tuple[int, str]] = []
     covered = covered_at = offset = 0
     number = first - 1
@@ -171,7 +173,7 @@ def _set_extras_aside(
         offset, line, before = found.start(1), found[1], number - first - len(extras)
         ends = _RANGE.match(line)
         extras.append((before, line))
-        del words[before]
+        del words[number]
         if line[0] != "#" and (width := line.count("\t") + 1) != 10:
             raise FormatError(path, number, f"expected 10 tab-separated columns, found {width}")
         if ends:
@@ -188,7 +190,7 @@ def _set_extras_aside(
         raise FormatError(path, covered_at, cause)
     if not words:
         raise FormatError(path, first, "a sentence has no words")
-    return words, extras
+    return list(words.items()), extras
 
 
 def parse_block(path: FilePath, number: int, text: str) -> Sentence:

@@ -24,7 +24,7 @@ _EXTENSIONS: dict[Format, str] = {
 _TREEBANK_LINE = re.compile(r"[0-9.-]+(\t[^\t]*){5}\t([0-9]+|_)\t[^\t]*((\t[^\t]*){2})?")
 _LINKS_LINE = re.compile(r"\s*([0-9]+[-p?][0-9]+(\s+|$))+")
 _WA_LINE = re.compile(r"\s*([0-9]+\s+){3}[SP](\s+[0-9.]+)?\s*")
-_TREE_START = re.compile(r"\s*\(\s*[^\s()]*\s*\(")
+_TREE_START = re.compile(r"\s*\(\s*([^\s()]+\s*)?\(")
 _SPAN_TAG_LAST = re.compile(r" (O|[BIESLU]-\S+)\s*$")
 _SAMPLE_LINES, _MANY_LINES = 200, 20
 

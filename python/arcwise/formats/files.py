@@ -1,6 +1,7 @@
 """Reading text as numbered lines or blocks, and writing files atomically."""
 
 import codecs
+import errno
 import gzip
 import io
 import itertools
@@ -10,8 +11,8 @@ import secrets
 import shutil
 import sys
 import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -22,6 +23,7 @@ MOST_CHARACTERS = 100_000_000
 
 _CHUNK_BYTES = 1 << 18
 _BLANK_LINES = re.compile(r"\n((?:[ \t]*\n)+)")
+_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 _PEEKED: dict[object, Iterator[str]] = {}
 
 
@@ -178,11 +180,16 @@ def _replacing(path: FilePath) -> Iterator[IO[bytes]]:
             os.fsync(file.fileno())
         os.replace(draft, target)
     except OSError as error:
-        if error.filename == str(draft):
+        if error.filename == str(draft) or (error.filename is None and error.errno in _NO_ROOM):
             error.filename = os.fspath(path)
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _packing(path: FilePath, file: IO[bytes]) -> AbstractContextManager[Any]:
+    is_gzip = os.fspath(path).lower().endswith(".gz")
+    return gzip.GzipFile("", "wb", 6, file, mtime=0) if is_gzip else nullcontext(file)
 
 
 @contextmanager
@@ -196,10 +203,7 @@ def open_binary_output(path: FilePath) -> Iterator[IO[bytes]]:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
-    with _replacing(path) as file, ExitStack() as stack:
-        stream: Any = file
-        if os.fspath(path).lower().endswith(".gz"):
-            stream = stack.enter_context(gzip.GzipFile("", "wb", 6, file, mtime=0))
+    with _replacing(path) as file, _packing(path, file) as stream:
         yield stream
 
 
@@ -212,3 +216,13 @@ def open_output(path: FilePath, *, encoding: str = "utf-8") -> Iterator[IO[str]]
     with open_binary_output(path) as file:
         writer: Any = codecs.getwriter(encoding)(file)
         yield writer
+
+
+def write_together(files: Iterable[tuple[FilePath, Iterable[str]]], encoding: str) -> None:
+    """Writes each path's texts, and replaces no file until the last byte of all is written."""
+    with ExitStack() as stack:
+        for path, texts in files:
+            file = stack.enter_context(_replacing(path))
+            with _packing(path, file) as stream:
+                codecs.getwriter(encoding)(stream).writelines(texts)
+            file.flush()

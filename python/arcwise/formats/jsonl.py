@@ -36,9 +36,19 @@ def read_jsonl(path: FilePath, *, encoding: str = "utf-8") -> Iterator[dict[str,
             yield parse_object(path, number, line)
 
 
+def json_line(record: Mapping[str, Any], encoding: str) -> str:
+    """With escapes only if the encoding needs them, as all do for half of a surrogate pair."""
+    line = json.dumps(record, ensure_ascii=False)
+    try:
+        line.encode(encoding)
+    except UnicodeEncodeError:
+        line = json.dumps(record)
+    return line + "\n"
+
+
 def write_jsonl(
     path: FilePath, records: Iterable[Mapping[str, Any]], *, encoding: str = "utf-8"
 ) -> None:
     with open_output(path, encoding=encoding) as file:
         for record in records:
-            file.write(json.dumps(record, ensure_ascii=False) + "\n")
+            file.write(json_line(record, encoding))

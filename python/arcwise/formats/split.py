@@ -4,13 +4,12 @@ import math
 import os
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 
 from arcwise.formats.detect import Format, detect_format
-from arcwise.formats.files import FilePath, FormatError, extension, open_output, place
+from arcwise.formats.files import FilePath, FormatError, extension, place, write_together
 from arcwise.formats.records import Record, read_records
 
 
@@ -129,13 +128,15 @@ def split_files(
         if not overwrite:
             raise ValueError(f"{target} exists; choose another folder, or give --force")
     written = {}
+
+    def texts_of(target: Path) -> list[str]:
+        side, own = targets[target]
+        texts = [row[side].text for row, part in zip(rows, parts, strict=True) if part in own]
+        written[target] = len(texts)
+        return texts
+
     # A failure replaces none of a folder's files, so old and new parts never mix there.
     for parent in dict.fromkeys(target.parent for target in targets):
         parent.mkdir(parents=True, exist_ok=True)
-        with ExitStack() as stack:
-            for target, (side, own) in targets.items():
-                if target.parent == parent:
-                    texts = [row[side].text for row, p in zip(rows, parts, strict=True) if p in own]
-                    stack.enter_context(open_output(target, encoding=encoding)).writelines(texts)
-                    written[target] = len(texts)
+        write_together(((t, texts_of(t)) for t in targets if t.parent == parent), encoding)
     return written
