@@ -1,0 +1,169 @@
+"""Any bytes as a text file. The first byte picks the reader, and the second the encoding.
+
+A reader gives a `FormatError`, or sentences that its writer takes and that read back the same.
+The C++ reader of CoNLL-U must agree with the Python one.
+"""
+
+import gzip
+import unicodedata
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+
+from arcwise import formats
+from arcwise._core.parsers import Blocks
+from arcwise.formats import FormatError
+from arcwise.formats.aligned import load_links
+from arcwise.formats.conllu import parse_block
+from arcwise.formats.records import read_records
+from arcwise.models import corpus
+from arcwise.models.tagger import sources
+
+MOST_BYTES = 1024
+WORDS = [
+    *("\t", "\n", "\n\n", "\r\n", "\t_", " ", "#", "# sent_id = ", "-DOCSTART-", "1-2", "1.1"),
+    *("|||", "B-X", "(", ")", "0p0", " S", "999999999", "\\ud800", "NaN", '"source"', '"spans"'),
+    *("\ufeff", "\xa0", "\x85", "\u2028", "\x0c", "\x1c", "\u0301", "\u0663", "\U0001f600"),
+]
+ENCODINGS = ("utf-8",) * 14 + ("latin-1", "utf-16")
+
+TREEBANK = """\
+# sent_id = 1
+1-2 Don't _ _ _ _ _ _ _ _
+1 Do do AUX VB Mood=Imp 3 aux _ _
+2 n't not PART RB _ 3 advmod _ _
+2.1 _ _ _ _ _ _ _ 3:x _
+3 gö go VERB VB _ 0 root _ _
+
+1 A a X X _ 0 root _ _
+""".replace(" ", "\t").replace("\tsent_id\t=\t", " sent_id = ")
+COLUMNS = "-DOCSTART- X O\n\nAnn N B-PER\n# N O\n\n", "# a = b\n1\tAnn\tB-P\t-\n2\tran\tO\t-\n"
+JSON = '{"source": ["a"], "text": "ab", "spans": [[0, 1, "X"]]}\n'
+LINKS = "0-0 1p2\n\n3?1\n", "01 1 1 S\n3 0 2 P 0.5\n"
+TREES = "( (S (NP (DT a))\n (V b)))\n(())\n"
+
+Check = Callable[[Path, str], object]
+
+
+def some(items: Iterable[Any]) -> list[Any]:
+    """A short `.wa` file may stand for millions of empty sentences."""
+    return list(islice(items, 1000))
+
+
+def accepted(path: Path, encoding: str, read: Callable[..., Iterable[Any]]) -> list[Any]:
+    with suppress(FormatError):
+        return some(read(path, encoding=encoding))
+    return []
+
+
+def round_trip(read: Callable[..., Any], write: Callable[..., None], view: Any = list) -> Check:
+    def check(path: Path, encoding: str) -> None:
+        if items := accepted(path, encoding, read):
+            write(path, items)
+            assert view(some(read(path))) == view(items)
+
+    return check
+
+
+def columns(path: Path, encoding: str) -> None:
+    for tagged in True, False:
+        for sentence in accepted(path, encoding, partial(formats.read_columns, tagged=tagged)):
+            sentence.to_columns()
+            sentence.with_tags(["O"] * len(sentence)).to_columns()
+
+
+def blocks(path: Path, encoding: str) -> None:
+    found = accepted(path, encoding, formats.read_blocks)
+    for number, text in found:
+        fast = Blocks([text])
+        [forms] = fast.forms()
+        fast.corpus((True, True, True))
+        zeros = np.zeros(len(forms), np.int64)
+        spliced = fast.splice(zeros, zeros, ["dep"])
+        try:
+            sentence = parse_block(path, number, text)
+        except FormatError:
+            assert fast.doubtful(None), "only the C++ reader accepts this"
+            continue
+        assert forms == sentence.forms
+        new = replace(sentence, heads=zeros.tolist(), deprels=["dep"] * len(forms))
+        assert spliced == new.to_conllu()
+        assert len(Blocks([unicodedata.normalize("NFC", text)]).forms()[0]) == len(forms)
+
+
+def detected(path: Path, encoding: str) -> None:
+    """What the commands do with a file whose name says nothing."""
+    with suppress(FormatError):
+        if format := formats.detect_format(path, encoding=encoding):
+            assert format in get_args(formats.Format)
+            for record in read_records(path, format, encoding=encoding):
+                record.text.encode()
+    with suppress(FormatError):
+        format = corpus.input_format(path, None, encoding)
+        for sentence in corpus.read_sentences(path, format, encoding):
+            sentence.to_conllu()
+
+
+def training_data(path: Path, encoding: str) -> None:
+    for read in sources.read_tagged, sources.read_spanned:
+        with suppress(FormatError):
+            read(path, None, encoding, sources.Choice(None, None, None, False))
+
+
+def alignment(path: Path, encoding: str) -> None:
+    with suppress(FormatError):
+        load_links(path, encoding=encoding)
+
+
+def words_only(sentences: list[formats.Sentence]) -> list[formats.Sentence]:
+    return [replace(sentence, comments=[], extras=[]) for sentence in sentences]
+
+
+def filled(pairs: list[formats.Links]) -> dict[int, formats.Links]:
+    return {number: links for number, links in enumerate(pairs) if links}
+
+
+CHECKS: list[tuple[Check, Iterable[str]]] = [
+    (round_trip(formats.read_conllu, formats.write_conllu), [TREEBANK]),
+    (round_trip(partial(formats.read_conllu, trees=True), formats.write_conllu), [TREEBANK]),
+    (round_trip(formats.read_conllx, formats.write_conllx, words_only), ["1\ta\t_\tN\tN\t_\t0\tR"]),
+    (round_trip(formats.read_brackets, formats.write_brackets), [TREES]),
+    (round_trip(formats.read_links, formats.write_links), LINKS[:1]),
+    (round_trip(formats.read_wa, formats.write_wa, filled), LINKS[1:]),
+    (round_trip(formats.read_parallel, formats.write_parallel), ["a b ||| c\n ||| d\n"]),
+    (round_trip(formats.read_jsonl, formats.write_jsonl, repr), [JSON]),
+    (columns, COLUMNS),
+    (blocks, [TREEBANK]),
+    (detected, [TREEBANK, TREES, JSON, *COLUMNS, *LINKS, "a ||| b", "Some words\nand more\n"]),
+    (training_data, [TREEBANK, JSON, *COLUMNS]),
+    (alignment, LINKS),
+]
+
+
+def seeds() -> Iterator[bytes]:
+    for number, (_, texts) in enumerate(CHECKS):
+        for text in texts:
+            yield bytes([number, 0]) + text.encode()
+    yield bytes([0, 0]) + gzip.compress(TREEBANK.encode(), mtime=0)
+
+
+def stretched(content: bytes) -> bytes:
+    """Now and then a few bytes are repeated many times, which shows up quadratic time."""
+    chance, rest = divmod(zlib.crc32(content), 1024)
+    if rest or not content:
+        return content
+    at, size = chance // 4 % len(content), chance % 4 + 1
+    return content[:at] + content[at : at + size] * (60_000 // size) + content[at:]
+
+
+def check(data: bytes, folder: Path) -> None:
+    if len(data) >= 2:
+        (path := folder / "input").write_bytes(stretched(data[2:]))
+        CHECKS[data[0] % len(CHECKS)][0](path, ENCODINGS[data[1] % len(ENCODINGS)])
