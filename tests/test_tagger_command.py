@@ -190,6 +190,18 @@ def test_own_templates_and_the_heaviest_features(tmp_path):
     assert "reads XPOS, which is missing" in predict("The dog\n", fails=True)
 
 
+def test_json_keeps_the_escapes_that_its_encoding_needs():
+    train('{"text": "ab", "spans": [[0, 1, "A"]]}\n', "--characters", name="a.jsonl")
+    for record, encoding in ({"text": "日"}, "latin-1"), ({"text": "a", "id": "\ud83d"}, "utf-8"):
+        output = predict(json.dumps(record), "--encoding", encoding)
+        assert record.items() <= json.loads(output).items()
+
+
+def test_a_segmenter_may_name_its_words_by_lemma():
+    train("1\tcats\tcat\tNOUN\t_\t_\t0\troot\t_\t_\n\n", "--characters", "--column=LEMMA")
+    assert [span["label"] for span in json.loads(predict("cats\n"))["spans"]] == ["cat"]
+
+
 def test_characters():
     record = {"text": "昨日ゴジラを見た", "spans": [[2, 5, "TITLE"]]}
     train(json.dumps(record) + "\n", "--characters", name="titles.jsonl")

@@ -1,6 +1,5 @@
 """Tagging a file: each format comes back as it was, with the tags put in."""
 
-import json
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -19,6 +18,7 @@ from arcwise.formats import (
     read_lines,
 )
 from arcwise.formats.files import peek_lines
+from arcwise.formats.jsonl import json_line
 from arcwise.models.corpus import (
     batches,
     has_one_item_a_line,
@@ -71,7 +71,7 @@ class Annotator:
                     format = "text"
             if format == "columns":
                 return self._columns(path, self._read_columns(path, encoding))
-            return self._records(self._read_records(path, format, encoding))
+            return self._records(self._read_records(path, format, encoding), encoding)
         if format is None and self._has_columns(path, encoding):
             format = "columns"
         format = input_format(path, format, encoding)
@@ -246,11 +246,11 @@ class Annotator:
             )
         return (_Record({"text": line}) for _, line in read_lines(path, encoding=encoding))
 
-    def _records(self, records: Iterable[_Record]) -> Iterator[str]:
+    def _records(self, records: Iterable[_Record], encoding: str) -> Iterator[str]:
         for batch in batches(records):
             ranked = self.rank([record.fields["text"] for record in batch])
             yield "".join(
-                json.dumps(self._spanned(record.fields, rank, *found), ensure_ascii=False) + "\n"
+                json_line(self._spanned(record.fields, rank, *found), encoding)
                 for record, taggings in zip(batch, ranked, strict=True)
                 for rank, found in enumerate(taggings, 1)
             )

@@ -160,7 +160,8 @@ def fit(
     if options.characters:
         scheme = (data.scheme if scheme == "auto" else scheme) or "BIOES"
     sentences, tags = _as_tags(options, data, scheme or "")
-    labels, tags, mended = settle_labels(tags, None if data.column == "LEMMA" else scheme)
+    learns_rules = data.column == "LEMMA" and not options.characters
+    labels, tags, mended = settle_labels(tags, None if learns_rules else scheme)
     held_out, answers = list[Any](), None
     if dev is not None:
         own = _read(options, dev, format, encoding)._replace(column=data.column)

@@ -213,6 +213,10 @@ class Tagger(Model):
         column = state.settings.get("column")
         if column is not None and not isinstance(column, int):
             column = treebank_column(column)
+        if trained.features is None and (tagger.options.characters or column == "LEMMA"):
+            raise ValueError("a tagger of characters or lemmas has no templates")
+        if tagger.options.characters and not trained.labels.scheme:
+            raise ValueError("a tagger of characters has no scheme")
         history = history_from_json(state.setting("history", list))
         tagger._fitted = _Fitted(trained, column, history)
         return tagger

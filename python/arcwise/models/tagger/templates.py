@@ -64,10 +64,10 @@ def default_templates(*, columns: int = 1, characters: bool = False, tags: int =
 
 @dataclass
 class Templates:
-    """`views` are (function, size, column), and a template is its literals and (view, row)s."""
+    """`views` numbers each (function, size, column). A template is literals and (view, row)s."""
 
     text: str
-    views: list[tuple[str, int, int]] = field(default_factory=list)
+    views: dict[tuple[str, int, int], int] = field(default_factory=dict)
     states: list[_Template] = field(default_factory=list)
     edges: list[_Template] = field(default_factory=list)
     has_moves: bool = False
@@ -77,7 +77,7 @@ class Templates:
         return {column for _, _, column in self.views}
 
     def extractor(self, alphabet: Alphabet) -> core.Extractor:
-        return core.Extractor(alphabet, self.views, self.states, self.edges)
+        return core.Extractor(alphabet, list(self.views), self.states, self.edges)
 
     def _add(self, line: str) -> None:
         if line[0] not in "UB":
@@ -91,9 +91,8 @@ class Templates:
         for plain, sized, size, row, column in _MACRO.findall(line):
             if abs(int(row)) > core.MAX_REACH:
                 raise ValueError(f"row {row} is more than {core.MAX_REACH} words away")
-            if (view := (plain or sized, int(size or 1), int(column))) not in self.views:
-                self.views.append(view)
-            macros.append((self.views.index(view), int(row)))
+            view = plain or sized, int(size or 1), int(column)
+            macros.append((self.views.setdefault(view, len(self.views)), int(row)))
         if line[0] == "U":
             self.states.append((literals, macros))
         elif macros:
