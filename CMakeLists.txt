@@ -2,62 +2,56 @@ cmake_minimum_required(VERSION 3.21...4.0)
 project(arcwise LANGUAGES CXX)
 
 option(ARCWISE_WERROR "Treat compiler warnings as errors" OFF)
+option(ARCWISE_KERNELS_ONLY "Leave out the models, for a quick build to test kernels with" OFF)
 set(ARCWISE_CUDA AUTO CACHE STRING "Build the CUDA kernels: AUTO, ON or OFF")
+set(ARCWISE_WIDEST_ISA avx512 CACHE STRING "On x86-64, build up to baseline, avx2 or avx512")
 set(ARCWISE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
-if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
-  message(FATAL_ERROR "arcwise needs GCC or Clang, for their vector extensions")
-endif()
-
-set(CMAKE_CXX_STANDARD 20)
-set(CMAKE_CXX_STANDARD_REQUIRED ON)
-set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-set(CMAKE_CXX_VISIBILITY_PRESET hidden)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-# Link-time optimisation could move code from one instruction set's objects into another's.
-set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+include(cmake/compiler.cmake)
 
 set(PYBIND11_FINDPYTHON ON)
 find_package(pybind11 CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
 include_directories(csrc)
-add_compile_options(
-  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-fno-math-errno>")
-if(ARCWISE_WERROR)
-  add_compile_options($<IF:$<COMPILE_LANGUAGE:CXX>,-Werror,--Werror=all-warnings>)
-endif()
-if(ARCWISE_SANITIZE)
-  add_compile_definitions(ARCWISE_SANITIZE)
-  add_compile_options(
-    "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${ARCWISE_SANITIZE};-fno-sanitize-recover=all;-g>")
-  add_link_options(-fsanitize=${ARCWISE_SANITIZE})
-endif()
-
-set(isas baseline)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
-  add_compile_definitions(ARCWISE_X86_64)
-  list(APPEND isas avx2 avx512)
-endif()
-set(avx2_flags -mavx2 -mfma)
-set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
-
 file(GLOB sources CONFIGURE_DEPENDS csrc/*/*.cpp)
 file(GLOB simd_sources CONFIGURE_DEPENDS csrc/*/*_simd.cpp)
-list(REMOVE_ITEM sources ${simd_sources})
-list(FILTER sources EXCLUDE REGEX "csrc/(cuda/emulation|bindings/device)\\.cpp$")
+file(GLOB bindings CONFIGURE_DEPENDS csrc/bindings/*.cpp)
+list(REMOVE_ITEM sources ${simd_sources} ${bindings})
+list(FILTER sources EXCLUDE REGEX "csrc/cuda/emulation\\.cpp$")
+list(FILTER bindings EXCLUDE REGEX "csrc/bindings/device\\.cpp$")
+set(kernel_bindings "argument|biaffine|crf|dlpack|module|transition|tree")
+if(ARCWISE_KERNELS_ONLY)
+  add_compile_definitions(ARCWISE_KERNELS_ONLY)
+  list(FILTER sources EXCLUDE REGEX "csrc/(linear|models)/")
+  list(FILTER simd_sources EXCLUDE REGEX "csrc/(linear|models)/")
+  list(FILTER bindings INCLUDE REGEX "/(${kernel_bindings}|c_api[^/]*)\\.cpp$")
+endif()
 
-pybind11_add_module(_core ${sources})
+# Only the bindings see Python, so a compiler cache keeps the rest from one version to the next.
+add_library(portable OBJECT ${sources})
+pybind11_add_module(_core ${bindings})
 target_compile_definitions(_core PRIVATE ARCWISE_VERSION="${SKBUILD_PROJECT_VERSION_FULL}")
-target_link_libraries(_core PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(_core PRIVATE portable Threads::Threads ${CMAKE_DL_LIBS})
 
 foreach(isa IN LISTS isas)
   add_library(simd_${isa} OBJECT ${simd_sources})
   target_compile_definitions(simd_${isa} PRIVATE ARCWISE_ISA=${isa})
-  target_compile_options(simd_${isa} PRIVATE ${${isa}_flags} -ffp-contract=fast)
+  target_compile_options(simd_${isa} PRIVATE ${${isa}_flags} ${gnu_flag}-ffp-contract=fast)
   target_link_libraries(_core PRIVATE simd_${isa})
 endforeach()
+
+# pybind11 itself takes most of a binding's time to compile, so pip's builds join each of these
+# groups into one unit. Private names must differ within a group.
+if(SKBUILD)
+  set(tagger_bindings "tagger|tagger_text")
+  foreach(group kernel tagger)
+    set(members ${bindings})
+    list(FILTER members INCLUDE REGEX "/(${${group}_bindings})\\.cpp$")
+    set_source_files_properties(${members} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endif()
 
 install(TARGETS _core DESTINATION arcwise)
 

@@ -5,7 +5,9 @@ if(NOT wanted)
 endif()
 
 include(CheckLanguage)
-check_language(CUDA)
+if(NOT WIN32)  # There, nvcc works only with Microsoft's compiler.
+  check_language(CUDA)
+endif()
 set(release 0)
 if(CMAKE_CUDA_COMPILER)
   execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE banner)
@@ -39,7 +41,13 @@ message(STATUS "arcwise: building with CUDA ${release} for ${CMAKE_CUDA_ARCHITEC
 
 file(GLOB kernels CONFIGURE_DEPENDS csrc/*/*.cu)
 pybind11_add_module(_device csrc/bindings/device.cpp ${kernels})
-target_compile_options(_device PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
+target_compile_options(_device PRIVATE
+                       "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--threads=0>")
+if(SKBUILD)
+  # One unit, as nvcc spends seconds on the headers of each. It takes the architectures in parallel.
+  set_source_files_properties(${kernels} PROPERTIES UNITY_GROUP cuda)
+  set_target_properties(_device PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endif()
 if(ARCWISE_WERROR)
   target_compile_options(_device PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xptxas=--warn-on-spills>)
 endif()

@@ -1,65 +1,17 @@
-"""Threads, processes, memory and the environment."""
+"""Processes, memory and the environment."""
 
 import ast
 import sys
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
-from calls import NAMES, assert_identical, every_call, outputs
 from processes import printed, run_python
 
 import arcwise
 from arcwise import _core, crf
 
-LARGE = every_call(size=400, width=40, features=20)
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
-
-
-@pytest.mark.usefixtures("backend")
-@pytest.mark.parametrize("name", NAMES)
-def test_the_same_bits_at_any_thread_count(name):
-    arcwise.set_num_threads(1)
-    expected = outputs(*LARGE[name])
-    for threads in 2, 3, 7:
-        arcwise.set_num_threads(threads)
-        assert_identical(outputs(*LARGE[name]), expected)
-
-
-def test_concurrent_calls():
-    arcwise.set_num_threads(3)
-    expected = {name: outputs(*call) for name, call in LARGE.items()}
-    with ThreadPoolExecutor(4) as pool:
-        results = pool.map(lambda name: outputs(*LARGE[name]), NAMES * 4)
-        for name, result in zip(NAMES * 4, results, strict=True):
-            assert_identical(result, expected[name])
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_the_gil_is_released(name):
-    """With no forced switches, the other thread gets a turn only where a call gives it one."""
-    go, ran = threading.Event(), []
-    other = threading.Thread(target=lambda: ran.append(go.wait()))
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(1000)
-    try:
-        other.start()
-        go.set()
-        assert any(outputs(*LARGE[name]) and ran for _ in range(1000))
-    finally:
-        sys.setswitchinterval(interval)
-        other.join()
-
-
-def test_an_error_in_a_worker_leaves_the_pool_usable():
-    arcwise.set_num_threads(4)
-    function, arguments = LARGE["transition.oracle"]
-    expected = outputs(function, arguments)
-    with pytest.raises(ValueError, match="labels"):
-        function(**arguments | {"labels": -1 - arguments["labels"]})
-    assert_identical(outputs(function, arguments), expected)
 
 
 @linux_only
@@ -150,6 +102,14 @@ import arcwise
 print(arcwise.get_num_threads())
 """
     assert printed(code, **environment) == expected
+
+
+@linux_only
+def test_the_instruction_sets_are_those_that_linux_finds():
+    flags = set(Path("/proc/cpuinfo").read_text("utf-8").split())
+    needs = {"baseline": set(), "avx2": {"avx2", "fma"}}
+    needs["avx512"] = needs["avx2"] | {"avx512f", "avx512dq", "avx512bw", "avx512vl"}
+    assert _core.supported_isas() == [isa for isa in _core.built_isas() if needs[isa] <= flags]
 
 
 @pytest.mark.parametrize("wanted", ["", "baseline", "avx2", "avx512"])

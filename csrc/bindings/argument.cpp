@@ -45,7 +45,7 @@ template <class Sizes>
 std::string shape_text(const Sizes& sizes) {
   std::string text;
   for (const Index size : sizes) {
-    text += join(text.empty() ? "" : ", ", size == Argument::kAny ? "any" : std::to_string(size));
+    text += join(text.empty() ? "" : ", ", size == kAny ? "any" : std::to_string(size));
   }
   return join("(", text, std::size(sizes) == 1 ? ",)" : ")");
 }

@@ -21,14 +21,14 @@ namespace py = pybind11;
 template <class T>
 using Array = py::array_t<T, py::array::c_style>;
 
+inline constexpr Index kAny = -1;  // In an expected shape.
+
 enum class Holds { scores, weights, integers, flags, integers_or_bools };
 
 // Looks at shape and dtype alone until data() is called, so that an input past a limit is refused
 // before anything is copied.
 class Argument {
  public:
-  static constexpr Index kAny = -1;
-
   static Argument required(const char* name, py::handle value, Holds holds);
   static Argument optional(const char* name, py::handle value, Holds holds);
 

@@ -6,8 +6,6 @@
 namespace arcwise::bindings {
 namespace {
 
-constexpr Index kAny = Argument::kAny;
-
 // The arguments that every biaffine function takes, as one tuple: (dep, head, weight, lengths).
 class Vectors {
  public:

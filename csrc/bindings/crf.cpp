@@ -5,8 +5,6 @@
 namespace arcwise::bindings {
 namespace {
 
-constexpr Index kAny = Argument::kAny;
-
 // The arguments that every CRF function takes, as one tuple:
 // (emissions, transitions, start, end, lengths, mask).
 class Chains {
@@ -120,9 +118,10 @@ py::object expected_counts(const py::tuple& given, py::handle given_weights) {
 
 // Σ weights × (the gradient of log Z, or what `along` makes of it) + the structures' weighted
 // counts. Returns one array for each of the scores, and the summaries' slopes.
-py::object gradient(const py::tuple& given, py::handle given_weights, py::handle structures,
-                    py::handle structure_weights, const std::string& along, py::handle emissions,
-                    py::handle transitions, py::handle start, py::handle end) {
+py::object chain_gradient(const py::tuple& given, py::handle given_weights, py::handle structures,
+                          py::handle structure_weights, const std::string& along,
+                          py::handle emissions, py::handle transitions, py::handle start,
+                          py::handle end) {
   Chains chains(given);
   const Index tags = chains.choices;
   Argument weights = read_weights(given_weights, chains.size);
@@ -168,7 +167,7 @@ void bind_crf(py::module_ module) {
   Distribution<Chains>::bind(module, "crf");
   module.def("crf_expected_counts", &expected_counts);
   module.def("crf_likelihood", &likelihood);
-  module.def("crf_gradient", &gradient);
+  module.def("crf_gradient", &chain_gradient);
 }
 
 }  // namespace arcwise::bindings

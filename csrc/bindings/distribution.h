@@ -47,7 +47,7 @@ class GivenStructures {
   GivenStructures(py::handle values, py::handle weights, Index size, Index width)
       : values_(Argument::optional("structures", values, Holds::integers)),
         weights_(Argument::optional("structure weights", weights, Holds::weights)) {
-    values_.expect("[batch, count, width]", {size, Argument::kAny, width});
+    values_.expect("[batch, count, width]", {size, kAny, width});
     count_ = values_ && weights_ ? values_[1] : 0;
     weights_.expect("[batch, count]", {size, count_});
   }

@@ -58,6 +58,8 @@ PYBIND11_MODULE(_core, module) {
   bind_tree(module);
   bind_biaffine(module);
   bind_transition(module);
+#ifndef ARCWISE_KERNELS_ONLY
   bind_tagger(module.def_submodule("tagger"));
   bind_parsers(module.def_submodule("parsers"));
+#endif
 }

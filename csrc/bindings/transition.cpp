@@ -10,8 +10,6 @@ namespace {
 
 using namespace transition;
 
-constexpr Index kAny = Argument::kAny;
-
 System read_system(py::handle name) {
   constexpr const char* names[] = {"arc-standard", "arc-eager", "swap"};
   for (int i = 0; i < 3 && py::isinstance<py::str>(name); ++i) {

@@ -5,8 +5,6 @@
 namespace arcwise::bindings {
 namespace {
 
-constexpr Index kAny = Argument::kAny;
-
 tree::Kind read_kind(py::handle single_root, py::handle projective) {
   const auto read = [](const char* name, py::handle value) {
     if (!PyNumber_Check(value.ptr()))
@@ -60,9 +58,9 @@ class Graphs {
 };
 
 // As for the CRF.
-py::object gradient(const py::tuple& given, py::handle given_weights, py::handle structures,
-                    py::handle structure_weights, const std::string& along,
-                    py::handle given_direction) {
+py::object graph_gradient(const py::tuple& given, py::handle given_weights, py::handle structures,
+                          py::handle structure_weights, const std::string& along,
+                          py::handle given_direction) {
   Graphs graphs(given, given_weights.is_none());
   Argument weights = read_weights(given_weights, graphs.size);
   GivenStructures observed(structures, structure_weights, graphs.size, graphs.width);
@@ -100,7 +98,7 @@ void bind_tree(py::module_ module) {
   module.attr("MAX_TREE_WORDS") = tree::kMaxWords;
   module.attr("MAX_CUBIC_WORDS") = tree::kMaxCubicWords;
   Distribution<Graphs>::bind(module, "tree");
-  module.def("tree_gradient", &gradient);
+  module.def("tree_gradient", &graph_gradient);
   module.def("tree_is_tree", &is_tree);
 }
 

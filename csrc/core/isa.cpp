@@ -1,11 +1,47 @@
 #include "core/isa.h"
 
+#include <algorithm>
 #include <atomic>
 
 #include "core/errors.h"
 
 namespace arcwise {
 namespace {
+
+#ifdef __x86_64__
+// By hand, because clang-cl does not link the library behind __builtin_cpu_supports.
+struct Registers {
+  unsigned eax, ebx, ecx, edx;
+};
+
+Registers cpuid(unsigned leaf) {
+  Registers r;
+  asm volatile("cpuid" : "=a"(r.eax), "=b"(r.ebx), "=c"(r.ecx), "=d"(r.edx) : "a"(leaf), "c"(0));
+  return r;
+}
+
+// The kinds of register that the operating system saves.
+unsigned saved_state() {
+  unsigned low, high;
+  asm volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+  return low;
+}
+
+Isa widest_of_cpu() {
+  constexpr unsigned kFma = 1u << 12, kXgetbv = 1u << 27, kAvx = 1u << 28;  // Leaf 1, ecx.
+  constexpr unsigned kAvx2 = 1u << 5, kF = 1u << 16, kDq = 1u << 17;        // Leaf 7, ebx.
+  constexpr unsigned kBw = 1u << 30, kVl = 1u << 31;
+  constexpr unsigned kAvxState = 0x06, kAvx512State = 0xe0;
+  const auto has = [](unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; };
+
+  if (cpuid(0).eax < 7 || !has(cpuid(1).ecx, kFma | kXgetbv | kAvx)) return Isa::baseline;
+  const unsigned features = cpuid(7).ebx, state = saved_state();
+  if (!has(features, kAvx2) || !has(state, kAvxState)) return Isa::baseline;
+  return has(features, kF | kDq | kBw | kVl) && has(state, kAvx512State) ? Isa::avx512 : Isa::avx2;
+}
+#else
+Isa widest_of_cpu() { return Isa::baseline; }
+#endif
 
 std::atomic<Isa> chosen{best_isa()};
 
@@ -17,16 +53,9 @@ const char* name_of(Isa isa) {
 }
 
 Isa best_isa() {
-#ifdef ARCWISE_X86_64
-  // These also check that the operating system saves the wide registers.
-  __builtin_cpu_init();
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return Isa::baseline;
-  const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-                      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
-  return avx512 ? Isa::avx512 : Isa::avx2;
-#else
-  return Isa::baseline;
-#endif
+  // Asked once, as a hypervisor takes microseconds over each question.
+  static const Isa best = std::min(widest_of_cpu(), static_cast<Isa>(kIsasBuilt - 1));
+  return best;
 }
 
 Isa active_isa() { return chosen.load(std::memory_order_relaxed); }

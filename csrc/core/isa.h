@@ -6,16 +6,22 @@
 
 #include <initializer_list>
 
+#ifndef ARCWISE_ISAS_BUILT
+#define ARCWISE_ISAS_BUILT 1
+#endif
+
 namespace arcwise {
 
 enum class Isa { baseline, avx2, avx512 };
 
-#ifdef ARCWISE_X86_64
-inline constexpr int kIsasBuilt = 3;
+inline constexpr int kIsasBuilt = ARCWISE_ISAS_BUILT;  // The first so many.
+
+#if ARCWISE_ISAS_BUILT == 3
 #define ARCWISE_VARIANTS(kernel, T) \
   {&kernel<Isa::baseline, T>, &kernel<Isa::avx2, T>, &kernel<Isa::avx512, T>}
+#elif ARCWISE_ISAS_BUILT == 2
+#define ARCWISE_VARIANTS(kernel, T) {&kernel<Isa::baseline, T>, &kernel<Isa::avx2, T>}
 #else
-inline constexpr int kIsasBuilt = 1;
 #define ARCWISE_VARIANTS(kernel, T) {&kernel<Isa::baseline, T>}
 #endif
 

@@ -1,5 +1,6 @@
 #include "core/openmp.h"
 
+#ifdef __linux__
 #include <dlfcn.h>
 #include <pthread.h>
 
@@ -44,3 +45,10 @@ bool run(void (*work)(void*), void* context, int threads) {
 }
 
 }  // namespace arcwise::openmp
+
+#else  // Only Linux tells whether the process was forked.
+
+void arcwise::openmp::borrow_from(const char*) {}
+bool arcwise::openmp::run(void (*)(void*), void*, int) { return false; }
+
+#endif

@@ -1,17 +1,21 @@
 #include "core/parallel.h"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <cstddef>
 #include <exception>
 #include <mutex>
+#include <new>
 #include <thread>
 #include <utility>
 
 #include "core/openmp.h"
+
+#ifndef _WIN32
+#include <pthread.h>
+#endif
 
 namespace arcwise {
 namespace {
@@ -121,7 +125,9 @@ class Pool {
 // threads, and perhaps a held mutex, so it starts a new pool in the same place.
 alignas(Pool) std::byte pool_memory[sizeof(Pool)];
 Pool* pool = [] {
+#ifndef _WIN32
   pthread_atfork(nullptr, nullptr, [] { pool = new (pool_memory) Pool; });
+#endif
   return new (pool_memory) Pool;
 }();
 

@@ -1,12 +1,14 @@
 // Arrays of weights, which are read at random.
 #pragma once
 
-#include <sys/mman.h>
-
 #include <new>
 #include <vector>
 
 #include "core/base.h"
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 
 namespace arcwise::linear {
 

@@ -1,0 +1,53 @@
+# The flags of every C++ file, and `isas`: the instruction sets to build, each with its flags.
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+  message(FATAL_ERROR "arcwise needs GCC or Clang, for their vector extensions. On Windows, "
+                      "install Visual Studio's Clang tools and see docs/install.md.")
+endif()
+if(NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
+  message(FATAL_ERROR "arcwise needs a 64-bit platform")
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Link-time optimisation could move code from one instruction set's objects into another's.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+
+if(MSVC)  # That is, clang-cl: its -Wall means every warning, and most GNU flags need a prefix.
+  set(gnu_flag /clang:)
+  set(flags /W4 -fno-delayed-template-parsing)
+else()
+  set(gnu_flag "")
+  set(flags -Wall -Wextra)
+endif()
+list(APPEND flags -Wno-missing-field-initializers ${gnu_flag}-fno-math-errno)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
+if(ARCWISE_WERROR)
+  add_compile_options($<IF:$<COMPILE_LANGUAGE:CXX>,-Werror,--Werror=all-warnings>)
+endif()
+if(ARCWISE_SANITIZE)
+  add_compile_definitions(ARCWISE_SANITIZE)
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${ARCWISE_SANITIZE};-fno-sanitize-recover=all;-g1>")
+  add_link_options(-fsanitize=${ARCWISE_SANITIZE})
+endif()
+
+set(avx2_flags -mavx2 -mfma)
+set(avx512_flags ${avx2_flags} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
+set(isas baseline avx2 avx512)
+list(FIND isas "${ARCWISE_WIDEST_ISA}" widest)
+if(widest LESS 0)
+  message(FATAL_ERROR "ARCWISE_WIDEST_ISA is ${ARCWISE_WIDEST_ISA}; expected one of ${isas}")
+endif()
+# The compiler is asked, as CMAKE_SYSTEM_PROCESSOR names the host in a Mac's cross build.
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__x86_64__ "" ARCWISE_X86_64)
+if(NOT ARCWISE_X86_64)
+  set(widest 0)
+endif()
+math(EXPR isa_count "${widest} + 1")
+list(SUBLIST isas 0 ${isa_count} isas)
+add_compile_definitions(ARCWISE_ISAS_BUILT=${isa_count})
