@@ -18,7 +18,6 @@ from arcwise._cuda import library
 from arcwise._cuda.card import Card
 from arcwise._torch import gpu as torch_gpu
 
-REAL_GPUS = ["cuda", "cupy"]
 NO_CUPY = "CuPy is not installed"
 THROUGH_THE_CPU = ("_top_k", "_sample", "_entropy", "_oracle", "_replay")
 

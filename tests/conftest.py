@@ -1,7 +1,6 @@
 import os
 from pathlib import Path
 
-import backends
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
@@ -19,18 +18,39 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+REAL_GPUS = ["cuda", "cupy"]
+# These need no PyTorch, so they also run under a sanitizer or an emulator, and on any Python.
+KERNEL_SUITE = [
+    "test_arrays.py",
+    "test_biaffine.py",
+    "test_contract.py",
+    "test_crf.py",
+    "test_mst.py",
+    "test_peer_faults.py",
+    "test_transition.py",
+    "test_tree_inference.py",
+]
+
 
 def pytest_addoption(parser):
     add = parser.addoption
     add("--gpu", action="store_true", help="run only the tests that need a GPU, and skip none")
     add("--emulate-all", action="store_true", help="emulate the GPU in the large tests too")
+    add("--kernels", action="store_true", help="run the CPU kernels' tests, and any files named")
+
+
+def pytest_ignore_collect(collection_path, config):
+    if config.getoption("--kernels") and collection_path.name.startswith("test_"):
+        return collection_path.name not in KERNEL_SUITE
 
 
 def pytest_generate_tests(metafunc):
     is_small = metafunc.definition.get_closest_marker("small")
     gpus = ["emulated"] * bool(is_small or metafunc.config.getoption("--emulate-all"))
-    gpus += backends.REAL_GPUS
-    always = ["emulated", *backends.REAL_GPUS]
+    gpus += REAL_GPUS
+    always = ["emulated", *REAL_GPUS]
+    if metafunc.config.getoption("--kernels"):
+        gpus = always = []
     for name, choices in ("backend", _core.built_isas() + gpus), ("gpu", always):
         if name in metafunc.fixturenames:
             metafunc.parametrize(name, choices, indirect=True)
@@ -39,7 +59,7 @@ def pytest_generate_tests(metafunc):
 def pytest_collection_modifyitems(config, items):
     def needs_gpu(item):
         chosen = item.callspec.params if hasattr(item, "callspec") else {}
-        is_real = any(chosen.get(name) in backends.REAL_GPUS for name in ("backend", "gpu"))
+        is_real = any(chosen.get(name) in REAL_GPUS for name in ("backend", "gpu"))
         return is_real or "cuda" in item.fixturenames
 
     if config.getoption("--gpu"):
@@ -47,6 +67,8 @@ def pytest_collection_modifyitems(config, items):
 
 
 def open_gpu(name, request, monkeypatch):
+    import backends
+
     if lack := backends.lack_of(name):
         must_run = request.config.getoption("--gpu") and lack != backends.NO_CUPY
         (pytest.fail if must_run else pytest.skip)(lack)

@@ -42,7 +42,7 @@ def build(sanitizer=None):
         emulation,
     ]
     text = b"".join(path.read_bytes() for path in [*parts, *units, Path(__file__)])
-    key = hashlib.sha256(text + f"{COMPILER} {sanitizer} {sys.version}".encode()).hexdigest()[:16]
+    key = hashlib.sha256(text + f"{COMPILER} {sys.version}".encode()).hexdigest()[:16]
     folder = ROOT / "build/emulator" / key
     folder.mkdir(parents=True, exist_ok=True)
 
@@ -54,14 +54,17 @@ def build(sanitizer=None):
             flags += ["-O2", "-fcf-protection=none", *["-DARCWISE_TSAN"] * (sanitizer == "thread")]
         else:
             flags += ["-O1", *[f"-fsanitize={sanitizer}", "-g1"] * bool(sanitizer)]
-        out = folder / f"{unit.parent.name}-{unit.stem}.o"
-        command = [*LAUNCHER, COMPILER, *flags, "-xc++", "-c", unit.relative_to(SOURCE), "-o", out]
-        subprocess.run(command, cwd=SOURCE, check=True)
+        out = folder / f"{unit.parent.name}-{unit.stem}-{None if unit == bindings else sanitizer}.o"
+        if not out.exists():
+            new = out.with_suffix(".new")
+            command = [*LAUNCHER, COMPILER, *flags, "-xc++", "-c", unit.relative_to(SOURCE)]
+            subprocess.run([*command, "-o", new], cwd=SOURCE, check=True)
+            new.rename(out)
         return out
 
     with open(folder / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (module := folder / "_device.so").exists():
+        if not (module := folder / f"device-{sanitizer}.so").exists():
             with ThreadPoolExecutor(os.cpu_count()) as pool:
                 objects = list(pool.map(compile_unit, units))
             flags = ["-undefined", "dynamic_lookup"] * (sys.platform == "darwin")
