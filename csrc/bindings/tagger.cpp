@@ -93,7 +93,9 @@ std::shared_ptr<Extractor> make_extractor(const py::tuple& alphabet, const py::l
   return std::make_shared<Extractor>(
       linear::Alphabet(to_vector<Code>(alphabet[0]), to_vector<std::uint8_t>(alphabet[1]),
                        to_vector<Code>(alphabet[2]), to_vector<Code>(alphabet[3])),
-      std::move(parsed), linear::StatesAndEdges{to_templates(states), to_templates(edges)});
+      std::move(parsed),
+      linear::StatesAndEdges<std::vector<linear::Template>>{to_templates(states),
+                                                            to_templates(edges)});
 }
 
 // The best tags of each sentence, as lists of the objects in `labels`.
