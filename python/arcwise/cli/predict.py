@@ -18,7 +18,7 @@ from arcwise.formats import Format
 @click.option("-o", "--output", type=options.OUTPUT, default="-", help="[default: standard output]")
 @click.option(
     "--format",
-    type=click.Choice(["conllu", "conllx", "columns", "text", "jsonl"]),
+    type=click.Choice(["conllu", "conllx", "columns", "text", "parallel", "jsonl"]),
     help="The format of INPUT; text is one sentence a line.  [default: detected]",
 )
 @options.encoding
@@ -49,6 +49,21 @@ from arcwise.formats import Format
     metavar="N",
     help="Tagger: write the N best taggings of each sentence, with their probabilities.",
 )
+@click.option(
+    "--target-file",
+    type=options.INPUT,
+    metavar="FILE",
+    help="Aligner: the target side, when INPUT has the source side alone.",
+)
+@click.option(
+    "--symmetrize",
+    type=click.Choice(["threshold", "intersection", "grow-diag-final", "forward", "backward"]),
+    help="Aligner: how the two directions become links.  [default: the model's]",
+)
+@click.option(
+    "--threshold", type=float, metavar="X", help="Aligner: link weights above X.  [default: 0.2]"
+)
+@click.option("--weights", is_flag=True, help="Aligner: write JSON lines, for `show` to draw.")
 def command(
     model: str,
     source: str,
@@ -70,6 +85,8 @@ def command(
     loaded = models.load(model)
     if os.path.isfile(output) and os.path.samefile(model, output):
         raise ValueError(f"{output} is the model; the output would replace it")
+    if loaded.kind == "aligner":  # Links do not repeat their text.
+        options.refuse_overwriting(output, [source, own["target_file"]])
     if hasattr(loaded, "to"):
         loaded.to(device or "cpu")
         if threads:
@@ -78,5 +95,5 @@ def command(
             set_threads(threads)
     elif device not in (None, "cpu"):
         raise ValueError(f"a {loaded.kind} runs on the CPU only")
-    given = {name: value for name, value in own.items() if value}
+    given = {name: value for name, value in own.items() if value is not None and value is not False}
     loaded.predict_file(source, output, format=format, encoding=encoding, **given)

@@ -20,8 +20,10 @@ _KINDS = {
     "graph-parser": ("train_parsers", "graph_parser"),
     "neural-transition-parser": ("train_neural", "neural_transition_parser"),
     "biaffine-parser": ("train_neural", "biaffine_parser"),
+    "aligner": ("train_aligner", "aligner"),
     "summarizer": ("train_summarizer", "summarizer"),
 }
+_INPUTS = ("train", "dev", "templates", "target_file", "dev_target_file", "dev_links")
 
 threads_option = click.option(
     "--threads",
@@ -40,7 +42,7 @@ def trains(fit: Callable[..., Model]) -> Callable[..., None]:
 
     @functools.wraps(fit)
     def run(output: str, threads: int | None, quiet: bool, **given: Any) -> None:
-        check_output(output, given["train"], given["dev"], given.get("templates"))
+        check_output(output, *map(given.get, _INPUTS))
         if threads:
             arcwise.set_num_threads(threads)
         fit(progress=not quiet, **given).save(output)

@@ -49,7 +49,13 @@ def load_links(
 def with_links(
     path: FilePath, pairs: Sequence[Links], text: list[SentencePair]
 ) -> list[SentencePair]:
-    """The text with the links from `path`, which must lie within it."""
+    """The text with the links from `path`, which must lie within it.
+
+    Where the text has blank lines, the links may have a blank line for each.
+    """
+    lined = [pairs[pair.line - 1] for pair in text if 0 < pair.line <= len(pairs)]
+    if len(lined) == len(text) and sum(map(len, lined)) == sum(map(len, pairs)):
+        pairs = lined
     if surplus := next((links for links in pairs[len(text) :] if links), None):
         raise FormatError(path, surplus.line, f"the text has only {len(text):,} sentence pairs")
     padded = [*pairs, *[Links()] * (len(text) - len(pairs))]

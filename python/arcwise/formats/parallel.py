@@ -21,11 +21,15 @@ class SentencePair(Drawable):
     line: int = field(default=0, compare=False)
 
 
+def tokens_of(side: str) -> list[str]:
+    return _TOKEN.findall(side)
+
+
 def split_pair(path: FilePath, number: int, line: str) -> SentencePair:
     if len(sides := line.split("|||")) != 2:
         cause = f"expected one ||| between source and target, found {len(sides) - 1}"
         raise FormatError(path, number, cause)
-    return SentencePair(_TOKEN.findall(sides[0]), _TOKEN.findall(sides[1]), line=number)
+    return SentencePair(tokens_of(sides[0]), tokens_of(sides[1]), line=number)
 
 
 def read_parallel(
@@ -41,7 +45,7 @@ def read_parallel(
         return
     both = itertools.zip_longest(lines, read_lines(target_path, encoding=encoding))
     for number, sides in enumerate(both, 1):
-        source, target = (_TOKEN.findall(side[1]) if side else [] for side in sides)
+        source, target = (tokens_of(side[1]) if side else [] for side in sides)
         if not (source or target):
             continue
         if None in sides:

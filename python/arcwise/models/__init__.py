@@ -6,6 +6,7 @@ from arcwise.models.base import KINDS, Model, NotFittedError, class_of, load
 from arcwise.models.model_file import ModelFileError
 
 if TYPE_CHECKING:
+    from arcwise.models.aligner import Aligner as Aligner
     from arcwise.models.parsers.neural.biaffine import BiaffineParser as BiaffineParser
     from arcwise.models.parsers.neural.transition import (
         NeuralTransitionParser as NeuralTransitionParser,

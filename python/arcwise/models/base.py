@@ -18,6 +18,7 @@ KINDS = {
     "graph-parser": ("parsers.graph", "GraphParser"),
     "neural-transition-parser": ("parsers.neural.transition", "NeuralTransitionParser"),
     "biaffine-parser": ("parsers.neural.biaffine", "BiaffineParser"),
+    "aligner": ("aligner", "Aligner"),
     "summarizer": ("summarizer", "Summarizer"),
 }
 

@@ -94,6 +94,7 @@ class Task(Generic[_Example]):
     evaluate: Callable[[], dict[str, float]] | None = None
     on_step: Callable[[float], None] | None = None
     final_phase: float | None = None
+    ties: Sequence[int] = ()  # As in `by_tokens`.
 
 
 @dataclass
@@ -256,7 +257,7 @@ class _Loop(Generic[_Example]):
         ) as bar:
             while share < 1 and not self._is_stale():
                 rng = np.random.default_rng([self.recipe.seed, len(at.history)])
-                batches = by_tokens(self.task.sizes, self.recipe.batch_tokens, rng)
+                batches = by_tokens(self.task.sizes, self.recipe.batch_tokens, rng, self.task.ties)
                 self.network.train()
                 for batch in batches[at.steps % self.epoch_steps :]:
                     self._begin_final_phase_if_due(share)

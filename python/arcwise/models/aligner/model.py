@@ -1,0 +1,380 @@
+"""The aligner's options, training, prediction and model file."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from arcwise.formats import FilePath, Format, Links, SentencePair
+from arcwise.metrics import alignment_scores
+from arcwise.models.aligner import linking
+from arcwise.models.aligner.network import MaskAlign
+from arcwise.models.aligner.pairs import Corpus, Pair, gold_links, read_pairs
+from arcwise.models.aligner.pieces import Encoded, Pieces, learn_pieces
+from arcwise.models.aligner.translator import Shape
+from arcwise.models.base import Model, NotFittedError
+from arcwise.models.model_file import State
+from arcwise.models.neural import processes, weights
+from arcwise.models.neural.batching import by_tokens
+from arcwise.models.neural.devices import find_device, reporting_full_memory, seeded
+from arcwise.models.neural.loop import Recipe, Run, Task, train
+from arcwise.models.options import integer, one_of, real
+from arcwise.models.training import Epoch, history_from_json, history_to_json
+
+MAX_PIECES = 1000  # On each side of a pair.
+
+_SIZES = {  # For a CPU, in the paper, and at most.
+    "width": (128, 512, 4096),
+    "feed_forward": (256, 1024, 16_384),
+    "encoder_layers": (1, 6, 48),
+    "decoder_layers": (2, 6, 48),
+    "heads": (4, 4, 64),
+    "cross_heads": (1, 4, 64),
+    "vocabulary": (16_000, 40_000, 10**6),
+}
+_PRESETS = ("cpu", "paper")
+_OPTIONS = (
+    *("preset", *_SIZES, "decoder", "leaky", "agreement", "max_length", "dropout"),
+    *("epochs", "batch_tokens", "learning_rate", "seed"),
+)
+_CPU_TOKENS, _GPU_TOKENS = 2048, 16_384
+_WORDS_TO_SORT = 32_768
+
+_log = logging.getLogger(__name__)
+
+
+class Alignment(NamedTuple):
+    """`weights` is [source word, target word], from 0 to 1.
+
+    `predicted`, if asked for, says of each target word whether the network guessed all its pieces.
+    """
+
+    links: Links
+    weights: linking.Weights
+    predicted: list[bool] | None
+
+
+def _encode(pieces: Pieces, where: str, pair: SentencePair) -> tuple[Encoded, Encoded]:
+    source, target = (pieces.encode(side[: MAX_PIECES + 1]) for side in (pair.source, pair.target))
+    if max(len(source.ids), len(target.ids)) > MAX_PIECES:
+        raise ValueError(
+            f"{where}: a side has more than {MAX_PIECES:,} subwords, the aligner's limit; "
+            f"split the text into sentences"
+        )
+    return source, target
+
+
+def _align(
+    network: MaskAlign,
+    pairs: Sequence[tuple[Encoded, Encoded]],
+    method: str,
+    threshold: float,
+    guess: bool,
+) -> list[Alignment]:
+    found = {}
+    filled = [index for index, pair in enumerate(pairs) if all(side.ids for side in pair)]
+    sizes = [2 * max(len(side.ids) for side in pairs[index]) for index in filled]
+    for batch in by_tokens(sizes, _CPU_TOKENS if network.embeddings.is_cpu else _GPU_TOKENS):
+        indices = [filled[i] for i in batch]
+        with torch.no_grad(), reporting_full_memory("try --device cpu"):
+            back, ahead = network.read([(pairs[i][0].ids, pairs[i][1].ids) for i in indices])
+            missed = network.scores(1, ahead.states).argmax(2) != ahead.ids if guess else None
+        attention = torch.stack([ahead.attention, back.attention], 1).cpu().numpy()
+        for row, index in enumerate(indices):
+            rows, cols = (side.words for side in pairs[index])
+            forward, backward = attention[row, :, : len(rows), : len(cols)]
+            table = linking.word_weights(forward, backward, rows, cols)
+            if method == "threshold":
+                links = set(zip(*np.nonzero(table > threshold), strict=True))
+            else:
+                links = linking.strongest_links(forward, backward, rows, cols, method)
+            predicted = None
+            if missed is not None:
+                predicted = (np.bincount(cols, missed[row, : len(cols)].tolist()) == 0).tolist()
+            found[index] = Alignment(Links(frozenset(links)), table, predicted)
+    for index in set(range(len(pairs))) - found.keys():
+        height, width = (len(set(side.words)) for side in pairs[index])
+        empty = np.zeros((height, width), np.float32)
+        found[index] = Alignment(Links(), empty, [False] * width if guess else None)
+    return [found[index] for index in range(len(pairs))]
+
+
+class Aligner(Model):
+    """Learns word alignment from parallel text alone.
+
+    `preset` gives the sizes that are left as None. `decoder="causal"` is the baseline that reads
+    links off a translation model; `leaky` and `agreement` are then off unless they are given.
+    After `fit`, `history` has each epoch's loss and dev scores.
+    """
+
+    kind = "aligner"
+    predict_options = ("target_file", "symmetrize", "threshold", "weights")
+
+    def __init__(
+        self,
+        *,
+        preset: str = "cpu",
+        width: int | None = None,
+        feed_forward: int | None = None,
+        encoder_layers: int | None = None,
+        decoder_layers: int | None = None,
+        heads: int | None = None,
+        cross_heads: int | None = None,
+        vocabulary: int | None = None,
+        decoder: str = "masked",
+        leaky: bool | None = None,
+        agreement: bool | None = None,
+        max_length: int = 100,
+        dropout: float = 0.1,
+        epochs: int | None = None,
+        batch_tokens: int | None = None,
+        learning_rate: float | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.preset = one_of("preset", preset, _PRESETS)
+
+        def size(name: str, value: int | None) -> int:
+            usual = _SIZES[name][_PRESETS.index(preset)]
+            return integer(name, usual if value is None else value, 1, _SIZES[name][2])
+
+        self.width = size("width", width)
+        self.feed_forward = size("feed_forward", feed_forward)
+        self.encoder_layers = size("encoder_layers", encoder_layers)
+        self.decoder_layers = size("decoder_layers", decoder_layers)
+        self.heads, self.cross_heads = size("heads", heads), size("cross_heads", cross_heads)
+        self.vocabulary = size("vocabulary", vocabulary)
+        if any(self.width % part for part in (2, self.heads, self.cross_heads)):
+            raise ValueError(f"width is {self.width}; expected an even multiple of the heads")
+        self.decoder = one_of("decoder", decoder, ("masked", "causal"))
+        self.leaky = decoder == "masked" if leaky is None else bool(leaky)
+        self.agreement = decoder == "masked" if agreement is None else bool(agreement)
+        self.max_length = integer("max_length", max_length, 1, MAX_PIECES)
+        self.dropout = real("dropout", dropout, 0, 1)
+        self.epochs = None if epochs is None else integer("epochs", epochs, 1, 10_000)
+        self.batch_tokens, self.learning_rate = batch_tokens, learning_rate
+        if batch_tokens is not None:
+            self.batch_tokens = integer("batch_tokens", batch_tokens, 1, 2**20)
+        if learning_rate is not None:
+            self.learning_rate = real("learning_rate", learning_rate, 1e-9, 1)
+        self.seed = integer("seed", seed, 0)
+        self.history: list[Epoch] = []
+        self._fitted: tuple[MaskAlign, Pieces] | None = None
+
+    def _parts(self) -> tuple[MaskAlign, Pieces]:
+        if self._fitted is None:
+            raise NotFittedError
+        return self._fitted
+
+    @property
+    def network(self) -> MaskAlign:
+        """The trained PyTorch module."""
+        return self._parts()[0]
+
+    def to(self, device: str) -> "Aligner":
+        """Predicts on `device` from now on. A model is loaded on the CPU."""
+        self.network.to(find_device(str(device)))
+        return self
+
+    def _options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _OPTIONS}
+
+    def _new_network(self, pieces: Pieces) -> MaskAlign:
+        for_cpu = self.preset == "cpu"
+        known = self._options() | {"guided": for_cpu, "causal": self.decoder == "causal"}
+        shape = Shape(*(known[name] for name in Shape._fields))
+        return MaskAlign(len(pieces.names), shape, self.agreement, sampled=for_cpu)
+
+    def _recipe(self, tokens: int) -> Recipe:
+        """A small corpus gets small batches and more epochs, or it would have too few steps."""
+        most, rate, boost = (1500, 1.5e-3, 4) if self.preset == "cpu" else (36_000, 5e-4, 1)
+        batch_tokens = self.batch_tokens or min(max(tokens // 50, 300), most)
+        epochs = self.epochs or min(max(round(15_000 * batch_tokens / tokens), 2), 30)
+        rate = self.learning_rate or rate
+        rates = {"embeddings": boost * rate}
+        return Recipe(epochs, batch_tokens, rate, self.seed, rates, betas=(0.9, 0.98))
+
+    def fit(
+        self,
+        train: Corpus,
+        dev: Corpus | None = None,
+        *,
+        target_file: FilePath | None = None,
+        dev_target_file: FilePath | None = None,
+        dev_links: FilePath | None = None,
+        encoding: str = "utf-8",
+        dev_encoding: str | None = None,
+        progress: bool = False,
+        device: str = "cpu",
+        precision: str = "auto",
+        max_minutes: float | None = None,
+        patience: int = 10,
+        checkpoint: FilePath | None = None,
+    ) -> "Aligner":
+        """Learns from `source ||| target` lines, two files, or (source, target) pairs.
+
+        A side is a list of words, or a string with spaces between them. With `dev`, keeps the
+        epoch of best AER if it has gold links, or else the one that guesses most of its words.
+        """
+        run = Run(str(device), precision, max_minutes, patience, checkpoint, progress)
+        if dev is None and (dev_links or dev_target_file):
+            raise ValueError("dev links and a dev target file go with the dev text, from --dev")
+        given = () if dev is None else dev
+        held = list(read_pairs("dev", given, dev_target_file, dev_encoding or encoding))
+        if dev is not None and not any(pair.source and pair.target for _, pair in held):
+            raise ValueError("the dev data has no pair with words on both sides")
+        gold = gold_links([pair for _, pair in held], dev_links)
+        pairs = (pair for _, pair in read_pairs("train", train, target_file, encoding))
+        pieces, examples = self._examples(pairs)
+        encoded = [_encode(pieces, where, pair) for where, pair in held]
+        self._fit(pieces, examples, encoded, gold, run)
+        return self
+
+    def _examples(
+        self, pairs: Iterable[SentencePair]
+    ) -> tuple[Pieces, list[tuple[list[int], list[int]]]]:
+        """Each distinct pair once: repeated headings and formulas would only take time."""
+        words: dict[str, str] = {}  # One string for each word, however often it occurs.
+        distinct = dict.fromkeys(
+            tuple(tuple(map(words.setdefault, side, side)) for side in (pair.source, pair.target))
+            for pair in pairs
+        )
+        usable = [pair for pair in distinct if all(0 < len(s) <= self.max_length for s in pair)]
+        examples = []
+        if usable:
+            text = (word for pair in usable for side in pair for word in side)
+            pieces = Pieces(learn_pieces(text, self.vocabulary))
+            examples = [(pieces.encode(s).ids, pieces.encode(t).ids) for s, t in usable]
+            examples = [pair for pair in examples if max(map(len, pair)) <= self.max_length]
+        limit = f"1 to {self.max_length:,} subwords (--max-length) on each side"
+        if not examples:
+            raise ValueError(f"the training data has no pair with {limit}")
+        if (left := len(distinct) - len(examples)) and processes.rank() == 0:
+            _log.warning(
+                f"aligner: {left:,} of {len(distinct):,} distinct training pairs are left out, "
+                f"as they do not have {limit}"
+            )
+        return pieces, examples
+
+    def _fit(
+        self,
+        pieces: Pieces,
+        examples: list[tuple[list[int], list[int]]],
+        dev: list[tuple[Encoded, Encoded]],
+        gold: list[Links] | None,
+        run: Run,
+    ) -> None:
+        with seeded(self.seed):
+            network = self._new_network(pieces)
+            network.start_from(examples, correlate=self.preset == "cpu")
+        sizes = [len(source) + len(target) for source, target in examples]
+        identity = hashlib.sha256(ascii((self._options(), pieces.names, dev, gold)).encode())
+        for example in examples:
+            identity.update(ascii(example).encode())
+
+        def evaluate() -> dict[str, float]:
+            found = _align(network, dev, *self._linking(), guess=True)
+            scores = {"accuracy": np.mean([hit for one in found for hit in one.predicted or []])}
+            if gold is None:
+                return dict(scores)
+            links = [one.links for one in found]
+            return {"1-AER": 1 - alignment_scores(gold, links)["AER"].value, **scores}
+
+        task = Task(
+            self.kind,
+            network,
+            examples,
+            sizes,
+            identity.hexdigest(),
+            evaluate if dev else None,
+            ties=[len(source) for source, _ in examples],
+        )
+        self.history = train(task, self._recipe(sum(sizes)), run)
+        self._fitted = network, pieces
+
+    def _linking(
+        self, symmetrize: str | None = None, threshold: float | None = None
+    ) -> tuple[str, float]:
+        is_baseline = self.decoder == "causal" and threshold is None
+        usual = "grow-diag-final" if is_baseline else "threshold"
+        method = one_of("symmetrize", usual if symmetrize is None else symmetrize, linking.METHODS)
+        if threshold is None:
+            return method, linking.THRESHOLD
+        if method != "threshold":
+            raise ValueError(f"symmetrize is {method!r}, which uses no threshold")
+        return method, real("threshold", threshold, 0, 1)
+
+    def _alignments(
+        self, pairs: Iterable[tuple[str, SentencePair]], guess: bool, **options: Any
+    ) -> Iterator[list[tuple[SentencePair, Alignment]]]:
+        (network, pieces), rule = self._parts(), self._linking(**options)
+        remaining = iter(pairs)
+        while True:
+            batch, encoded, words = [], [], 0
+            for where, pair in remaining:
+                batch.append(pair)
+                encoded.append(_encode(pieces, where, pair))
+                if (words := words + len(pair.source) + len(pair.target) + 1) >= _WORDS_TO_SORT:
+                    break
+            if not batch:
+                return
+            yield list(zip(batch, _align(network, encoded, *rule, guess), strict=True))
+
+    def align(
+        self,
+        pairs: Iterable[Pair],
+        *,
+        symmetrize: str | None = None,
+        threshold: float | None = None,
+        guess: bool = False,
+    ) -> list[Alignment]:
+        """An `Alignment` of each (source, target) pair. `guess` fills in `predicted`."""
+        if isinstance(pairs, str):
+            raise TypeError("pairs is a string; expected a list of pairs. predict_file reads files")
+        rule = {"symmetrize": symmetrize, "threshold": threshold}
+        batches = self._alignments(read_pairs("pairs", pairs), guess, **rule)
+        return [alignment for batch in batches for _, alignment in batch]
+
+    def predict(self, pairs: Iterable[Pair], **options: Any) -> list[Links]:
+        """Like `align`, but gives the links alone."""
+        return [alignment.links for alignment in self.align(pairs, **options)]
+
+    def _annotate(
+        self, source: FilePath, format: Format | None, encoding: str, **options: Any
+    ) -> Iterator[str]:
+        """Line n of the links is for line n of the text, even after a blank line."""
+        if format not in (None, "parallel"):
+            raise ValueError(f"format is {format!r}; an aligner reads parallel text")
+        pairs = read_pairs("source", source, options.pop("target_file", None), encoding)
+        with_weights, done = options.pop("weights", False), 0
+        for batch in self._alignments(pairs, False, **options):
+            lines = []
+            for pair, (links, table, _) in batch:
+                if with_weights:
+                    record = {"source": pair.source, "target": pair.target, "links": list(links)}
+                    rounded = table.astype(float).round(3).tolist()
+                    lines.append(json.dumps(record | {"weights": rounded}) + "\n")
+                else:
+                    lines.append("\n" * (pair.line - done - 1) + links.to_line() + "\n")
+                done = pair.line
+            yield "".join(lines)
+
+    def to_state(self) -> State:
+        network, pieces = self._parts()
+        history = history_to_json(self.history)
+        state = State({"options": self._options(), "pieces": pieces.names, "history": history})
+        state.add_part("weights", weights.to_state(network))
+        return state
+
+    @classmethod
+    def from_state(cls, state: State) -> "Aligner":
+        model = cls(**state.setting("options", dict))
+        model.history = history_from_json(state.setting("history", list))
+        if not (pieces := Pieces(state.strings("pieces"))).names:
+            raise ValueError("it has no pieces")
+        network = weights.restored(lambda: model._new_network(pieces), state.part("weights"))
+        model._fitted = network, pieces
+        return model

@@ -1,0 +1,52 @@
+"""The parallel text and gold links that an aligner is given, from files or from memory."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+from arcwise.formats import FilePath, Links, SentencePair, read_parallel
+from arcwise.formats.aligned import load_links, with_links
+from arcwise.formats.files import place
+from arcwise.formats.parallel import tokens_of
+
+Pair: TypeAlias = SentencePair | Sequence[str | Sequence[str]]
+Corpus: TypeAlias = FilePath | Iterable[Pair]
+
+
+def _words(name: str, side: Any) -> list[str]:
+    if isinstance(side, str):
+        return tokens_of(side.strip("\r\n"))
+    words = list(side) if isinstance(side, Iterable) else [side]
+    if not all(isinstance(word, str) for word in words):
+        raise TypeError(f"{name} has a side that is neither a string nor a list of strings")
+    return words
+
+
+def read_pairs(
+    name: str, corpus: Corpus, target: FilePath | None = None, encoding: str = "utf-8"
+) -> Iterator[tuple[str, SentencePair]]:
+    """Each pair, after what a message should call it. `target` is the second of two files."""
+    if isinstance(corpus, str | os.PathLike):
+        for pair in read_parallel(corpus, target, encoding=encoding):
+            yield place(corpus, pair.line), pair
+        return
+    if target is not None:
+        raise ValueError(f"{name} holds both sides already; a target file goes with a source file")
+    for index, item in enumerate(corpus):
+        where = f"{name}[{index}]"
+        if isinstance(item, SentencePair):
+            yield where, item
+        elif isinstance(item, str) or not isinstance(item, Sequence) or len(item) != 2:
+            raise TypeError(f"{where} is not a pair; expected (source, target)")
+        else:
+            yield where, SentencePair(_words(where, item[0]), _words(where, item[1]))
+
+
+def gold_links(pairs: list[SentencePair], path: FilePath | None) -> list[Links] | None:
+    """The links in the file, or else those that the pairs carry, if any."""
+    if path is not None:
+        pairs = with_links(path, load_links(path).pairs, pairs)
+    links = [pair.links for pair in pairs]
+    if path is not None and not any(links):
+        raise ValueError(f"{place(path)} has no links")
+    return links if any(links) else None
