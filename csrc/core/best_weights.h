@@ -29,34 +29,34 @@ ARCWISE_INLINE Best<double> sum(Ways<Best<double>> ways) {
 }
 
 // How large the scores of one item are.
+template <class T>
 class ScoreRange {
  public:
-  template <class T>
-  void add(const T* scores, Index count) {
-    int invalid = 0, high = 0, low = 0;
-    for (Index i = 0; i < count; ++i) {
-      invalid |= !(scores[i] < kInfinity<T>);
-      high |= scores[i] > T(kHuge);
-      low |= (scores[i] < T(-kHuge)) & (scores[i] > -kInfinity<T>);
-    }
-    invalid_ |= invalid;
-    high_ |= high;
-    low_ |= low;
+  ARCWISE_INLINE void add(Vec<T> scores) {
+    valid_ &= scores < kInfinity<T>;
+    high_ = max(scores, high_);
+    low_ |= (scores < -kHuge) & (scores > -kInfinity<T>);
   }
 
-  bool is_valid() const { return !invalid_; }
+  // At least one.
+  ARCWISE_INLINE void add(const T* scores, Index count) {
+    for_each_vector(scores, count, padded<T>(count), T(0), [&](Index, Vec<T> v) { add(v); });
+  }
+
+  bool is_valid() const { return all(valid_); }
 
   // Calls search(W{}), which returns the score of the last rank wanted, in a type that is precise
   // enough. Stand-ins for -inf cost nothing unless one of those ranks needs them.
   template <class Search>
   void run(const Search& search) const {
-    if (!high_ && (search(Best<double>{}) > -kHuge / 2 || !low_)) return;
+    if (all(high_ <= kHuge) && (search(Best<double>{}) > -kHuge / 2 || all(~low_))) return;
     search(Best<Total>{});
   }
 
  private:
-  static constexpr double kHuge = 0x1p12;
-  bool invalid_ = false, high_ = false, low_ = false;
+  static constexpr T kHuge = 0x1p12;
+  Mask<T> valid_ = ~Mask<T>{}, low_{};
+  Vec<T> high_{};
 };
 
 }  // namespace ARCWISE_ISA

@@ -68,14 +68,18 @@ struct Logarithm {
   }
 };
 
-// Calls attempt(W{}) with a linear type and, if that returns false, with a logarithmic one.
-template <class Attempt>
+// Calls attempt(W{}) with a linear type and, if that returns false, with a logarithmic one. The
+// linear type is double along nothing, and otherwise Dual.
+template <class Linear, class Attempt>
 void in_any_range(Along along, const Attempt& attempt) {
   {
     [[maybe_unused]] const FlushSubnormals flush;
-    if (along == Along::nothing ? attempt(double{}) : attempt(Dual{})) return;
+    if (attempt(Linear{})) return;
   }
-  along == Along::scores ? attempt(Logarithm<true>{}) : attempt(Logarithm<false>{});
+  if constexpr (std::is_same_v<Linear, Dual>) {
+    if (along == Along::scores) return static_cast<void>(attempt(Logarithm<true>{}));
+  }
+  attempt(Logarithm<false>{});
 }
 
 }  // namespace ARCWISE_ISA

@@ -20,19 +20,37 @@ class Sampler {
 
   // Never chooses a way of weight zero.
   Index operator()(Ways<W> ways) {
-    fill(shares_, ways.count, Flow<W>{});
-    distribute(ways, Flow<W>{1}, shares_, unused_);
-    double left = static_cast<double>(mix(state_ += kStep) >> 11) * 0x1p-53;
+    const double uniform = static_cast<double>(mix(state_ += kStep) >> 11) * 0x1p-53;
+    if (ways.count == 1) return 0;
+    if constexpr (std::is_same_v<W, double>) {
+      return pass(uniform * sum(ways), ways, ways.count);
+    } else {
+      fill(shares_, ways.count, Flow<W>{});
+      distribute(ways, Flow<W>{1}, shares_, unused_);
+      return pass(uniform, shares_, ways.count);
+    }
+  }
+
+  // As a chart's walk calls it.
+  template <class MakeWays>
+  Index operator()(Index /*node*/, const MakeWays& make_ways) {
+    return (*this)(make_ways());
+  }
+
+ private:
+  // The share at which the running sum passes `left`, or the last that is not zero.
+  template <class Shares>
+  static Index pass(double left, const Shares& shares, Index count) {
     Index chosen = 0;
-    for (Index i = 0; i < ways.count && left >= 0; ++i) {
-      if (!(value_of(shares_[i]) > 0)) continue;
+    for (Index i = 0; i < count && left >= 0; ++i) {
+      const double share = value_of(shares[i]);
+      if (!(share > 0)) continue;
       chosen = i;
-      left -= value_of(shares_[i]);
+      left -= share;
     }
     return chosen;
   }
 
- private:
   static constexpr std::uint64_t kStep = 0x9e3779b97f4a7c15;
 
   static std::uint64_t mix(std::uint64_t x) {

@@ -32,19 +32,13 @@ inline constexpr bool kIsLinear = std::is_same_v<W, double> || std::is_same_v<W,
 template <class W>
 using Flow = std::conditional_t<std::is_same_v<W, double>, double, Dual>;
 
-// W{} is zero. Linear types take `shift` off the score; the others need none.
+// W{} is zero.
 template <class W>
-ARCWISE_INLINE W weight_of(double score, double shift = 0, Along along = Along::nothing,
-                           double direction = 0) {
+ARCWISE_INLINE W one() {
   if constexpr (kIsLinear<W>) {
-    const double value = score == -kInfinity<double> ? 0 : __builtin_exp(score - shift);
-    if constexpr (std::is_same_v<W, double>) {
-      return value;
-    } else {
-      return {value, value == 0 ? 0 : value * (along == Along::scores ? score - shift : direction)};
-    }
+    return W{1};
   } else {
-    return W::of(score, direction);
+    return W::of(0, 0);
   }
 }
 

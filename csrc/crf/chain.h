@@ -2,38 +2,125 @@
 //   alpha[t, j] = emission[t, j] × Σ_i alpha[t-1, i] × transition[i, j]
 #pragma once
 
+#include "core/packs.h"
 #include "core/scratch.h"
-#include "core/weights.h"
 #include "crf/crf.h"
 
 namespace arcwise::crf {
 inline namespace ARCWISE_ISA {
 
+// out[j] = Σ_i row[i] × matrix[i, j], for `columns` of each row of the matrix.
+template <class W, int packs = (Pack<W>::kSize > 1 ? 5 : 1)>
+void multiply_row(const W* row, const W* matrix, Index rows, Index step, Index columns, W* out) {
+  constexpr Index size = Pack<W>::kSize;
+  Index j = 0;
+  for (; j + (packs - 1) * size < columns; j += packs * size) {
+    Pack<W> sums[packs];
+    for (Index i = 0; i < rows; ++i) {
+      const auto factor = Pack<W>::of(row[i]);
+#pragma GCC unroll 8
+      for (int p = 0; p < packs; ++p) {
+        sums[p] = sums[p] + factor * Pack<W>::at(matrix + i * step + j + p * size);
+      }
+    }
+#pragma GCC unroll 8
+    for (int p = 0; p < packs; ++p) sums[p].write(out + j + p * size);
+  }
+  if constexpr (packs > 1) {
+    if (j < columns) multiply_row<W, packs - 1>(row, matrix + j, rows, step, columns - j, out + j);
+  }
+}
+
+// The scores that a batch shares, as weights. Rows are `step` apart, and padded with zeros.
+template <class W, class T>
+struct Moves {
+  Moves(const Batch<T>& batch, Along along, const Scores<const T>& direction, Scratch& scratch)
+      : batch(batch),
+        along(along),
+        direction(direction),
+        step(padded<double>(batch.tags)),
+        start(scratch.take<W>(step)),
+        from(scratch.take<W>(batch.tags * step)),
+        into(scratch.filled((batch.tags + 1) * step, W{})) {
+    const Index tags = batch.tags;
+    end_shifts += convert(batch.start, direction.start, 1, start);
+    end_shifts += convert(batch.end, direction.end, 1, into + tags * step);
+    shift = convert(batch.transitions, direction.transitions, tags, from);
+    for (Index i = 0; i < tags; ++i) {
+      for (Index j = 0; j < tags; ++j) into[j * step + i] = from[i * step + j];
+    }
+  }
+
+  // The same scores in another type, or these weights themselves.
+  template <class Other>
+  Moves<Other, T> as(Scratch& scratch) const {
+    if constexpr (std::is_same_v<Other, W>) {
+      return *this;
+    } else {
+      return {batch, along, direction, scratch};
+    }
+  }
+
+  // Converts rows of `tags` scores, and returns the shift that it took off them.
+  double convert(const T* scores, const T* changes, Index rows, W* weights) const {
+    const Index tags = batch.tags;
+    double top = 0;
+    if constexpr (kIsLinear<W>) {
+      Vec<T> tops = splat(-kInfinity<T>);
+      for_each_vector(scores, rows * tags, padded<T>(rows * tags), -kInfinity<T>,
+                      [&](Index, Vec<T> v) { tops = max(v, tops); });
+      top = max_across(tops)[0];
+    }
+    const Weigher<W> weigh(along);
+    for (Index row = 0; row < rows; ++row) {
+      for (Index j = 0, at = row * tags; j < tags; j += kLanes<double>, at += kLanes<double>) {
+        weigh(load_some_doubles(scores + at, tags - j, -kInfinity<T>) - top,
+              changes ? load_some_doubles(changes + at, tags - j, T(0)) : Vec<double>{},
+              weights + row * step + j);
+      }
+    }
+    return top;
+  }
+
+  const Batch<T>& batch;
+  const Along along;
+  const Scores<const T> direction;
+  const Index step;
+  W* const start;
+  W* const from;  // [from, to]
+  W* const into;  // [to or end, from]
+  double shift;   // Of each transition.
+  Total end_shifts;
+};
+
 template <class W, class T>
 class Chain {
  public:
   // Runs the forward pass over a non-empty item with valid scores.
-  Chain(const Batch<T>& batch, Index item, Along along, const Scores<const T>& direction,
-        Scratch& scratch)
-      : batch_(batch),
+  Chain(const Moves<W, T>& moves, Index item, Scratch& scratch)
+      : batch_(moves.batch),
         item_(item),
-        length_(batch.lengths[item]),
-        tags_(batch.tags),
-        along_(along),
-        alpha_(scratch.take<W>(length_ * tags_ + kSlack)),
-        into_(scratch.take<W>((tags_ + 1) * tags_ + kSlack)) {
-    W* start = scratch.take<W>(tags_);
-    convert(batch.start, direction.start, start);
-    convert(batch.end, direction.end, into_ + tags_ * tags_);
-    const double move_shift = convert_transitions(direction.transitions);
+        length_(batch_.lengths[item]),
+        tags_(batch_.tags),
+        step_(moves.step),
+        along_(moves.along),
+        alpha_(scratch.take<W>(length_ * step_)),
+        into_(moves.into),
+        summary_{moves.end_shifts} {
+    const T* changes = moves.direction.emissions;
     for (Index t = 0; t < length_; ++t) {
-      W* alpha = alpha_ + t * tags_;
-      const Index first = batch.word(item, t) * tags_;
-      convert(batch.emissions + first, direction.emissions ? direction.emissions + first : nullptr,
-              alpha);
-      if (t > 0) summary_.log_partition += move_shift;
-      for (Index j = 0; j < tags_; ++j) alpha[j] = t == 0 ? alpha[j] * start[j] : arrive(t, j);
-      if constexpr (kIsLinear<W>) rescale(alpha);
+      const Index first = batch_.word(item, t) * tags_;
+      summary_.log_partition += moves.convert(
+          batch_.emissions + first, changes ? changes + first : nullptr, 1, alpha_ + t * step_);
+    }
+    W* arrived = scratch.take<W>(step_);
+    absorb(moves.start, alpha_);
+    for (Index t = 1; t < length_; ++t) {
+      W* alpha = alpha_ + t * step_;
+      multiply_row(alpha - step_, moves.from, tags_, step_, tags_, arrived);
+      if constexpr (kIsLinear<W>) check(arrived, alpha);
+      summary_.log_partition += moves.shift;
+      absorb(arrived, alpha);
     }
     total_ = sum(arrivals(length_, tags_));
     if constexpr (kIsLinear<W>) is_sound_ &= value_of(total_) >= kLeastMass;
@@ -73,13 +160,15 @@ class Chain {
     }
   }
 
+  Index nodes() const { return length_ * (tags_ + 1); }
   Index most_choices() const { return length_; }
 
   // Chooses each tag, from the last to the first. `tags` is one row of the batch's width.
   template <class Choose>
   void walk(Choose&& choose, Index* tags) const {
     for (Index t = length_, tag = tags_; t > 0; --t) {
-      tags[batch_.position(item_, t - 1)] = tag = choose(arrivals(t, tag));
+      tag = choose((t - 1) * (tags_ + 1) + tag, [&] { return arrivals(t, tag); });
+      tags[batch_.position(item_, t - 1)] = tag;
     }
   }
 
@@ -90,63 +179,49 @@ class Chain {
 
   // The end counts as one more tag.
   Ways<W> arrivals(Index t, Index j) const {
-    return {alpha_ + (t - 1) * tags_, into_ + j * tags_, tags_};
+    return {alpha_ + (t - 1) * step_, into_ + j * step_, tags_};
   }
 
-  W arrive(Index t, Index j) {
-    const W emission = alpha_[t * tags_ + j], arrived = sum(arrivals(t, j));
-    if constexpr (kIsLinear<W>) {
-      if (value_of(arrived) < kLeastMass && value_of(emission) > 0) is_sound_ &= is_unreachable(j);
+  void check(const W* arrived, const W* emissions) {
+    for (Index j = 0; j < tags_; ++j) {
+      if (value_of(arrived[j]) < kLeastMass && value_of(emissions[j]) > 0) [[unlikely]] {
+        is_sound_ &= is_unreachable(j);
+      }
     }
-    return arrived * emission;
   }
 
   bool is_unreachable(Index j) const {
     for (Index i = 0; i < tags_; ++i) {
-      if (value_of(into_[j * tags_ + i]) > 0) return false;
+      if (value_of(into_[j * step_ + i]) > 0) return false;
     }
     return true;
   }
 
-  void rescale(W* alpha) {
-    W mass{};
-    for (Index j = 0; j < tags_; ++j) mass = mass + alpha[j];
-    is_sound_ &= value_of(mass) >= kLeastMass;
-    const W inverse = W{1} / mass;
-    for (Index j = 0; j < tags_; ++j) alpha[j] = alpha[j] * inverse;
-    include(summary_, mass, along_);
-  }
-
-  static double shift_for(const T* scores, Index count) {
-    T top = kIsLinear<W> ? -kInfinity<T> : 0;
-    for (Index i = 0; kIsLinear<W> && i < count; ++i) top = greater(scores[i], top);
-    return top;
-  }
-
-  void convert(const T* scores, const T* direction, W* weights) {
-    const double shift = shift_for(scores, tags_);
-    for (Index j = 0; j < tags_; ++j) {
-      weights[j] = weight_of<W>(scores[j], shift, along_, direction ? direction[j] : 0);
+  // Multiplies a word's emissions by what arrived. A linear type rescales them to sum to 1.
+  void absorb(const W* arrived, W* alpha) {
+    using P = Pack<W>;
+    P masses;
+    for (Index j = 0; j < tags_; j += P::kSize) {
+      const P here = P::at(arrived + j) * P::at(alpha + j);
+      here.write(alpha + j);
+      if constexpr (kIsLinear<W>) masses = masses + here;
     }
-    summary_.log_partition += shift;
-  }
-
-  double convert_transitions(const T* direction) {
-    const double shift = shift_for(batch_.transitions, tags_ * tags_);
-    for (Index i = 0, at = 0; i < tags_; ++i) {
-      for (Index j = 0; j < tags_; ++j, ++at) {
-        into_[j * tags_ + i] =
-            weight_of<W>(batch_.transitions[at], shift, along_, direction ? direction[at] : 0);
-      }
+    if constexpr (kIsLinear<W>) {
+      W parts[P::kSize], mass{};
+      masses.write(parts);
+      for (const W& part : parts) mass = mass + part;
+      is_sound_ &= value_of(mass) >= kLeastMass;
+      const P inverse = P::of(W{1} / mass);
+      for (Index j = 0; j < tags_; j += P::kSize) (inverse * P::at(alpha + j)).write(alpha + j);
+      include(summary_, mass, along_);
     }
-    return shift;
   }
 
   const Batch<T>& batch_;
-  const Index item_, length_, tags_;
+  const Index item_, length_, tags_, step_;
   const Along along_;
   W* const alpha_;
-  W* const into_;  // [to, from]
+  const W* const into_;
   W total_;
   Summary summary_;  // The shifts and scales so far.
   bool is_sound_ = true;

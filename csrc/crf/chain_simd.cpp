@@ -7,77 +7,118 @@
 namespace arcwise::crf {
 namespace {
 
-template <class T>
-ScoreRange range_of(const Batch<T>& batch, Index item) {
-  ScoreRange range;
-  range.add(batch.transitions, batch.tags * batch.tags);
-  range.add(batch.start, batch.tags);
-  range.add(batch.end, batch.tags);
-  for (Index t = 0; t < batch.lengths[item]; ++t) range.add(batch.emission(item, t), batch.tags);
-  return range;
-}
+// Items whose shared scores are checked once, and converted once to the type that nearly all of
+// them can run in.
+template <class Usual, class T>
+class Chains {
+ public:
+  Chains(const Batch<T>& batch, Along along, const Scores<const T>& direction, Scratch& scratch)
+      : moves_(batch, along, direction, scratch) {
+    shared_.add(batch.transitions, batch.tags * batch.tags);
+    shared_.add(batch.start, batch.tags);
+    shared_.add(batch.end, batch.tags);
+  }
 
-// Calls use(chain) unless the item has no distribution.
-template <class T, class Use>
-Summary with_chain(const Batch<T>& batch, Index item, Along along, const Scores<const T>& direction,
-                   const Use& use) {
-  Summary summary{Total(kNaN<double>)};
-  if (!range_of(batch, item).is_valid()) return summary;
-  in_any_range(along, [&]<class W>(W) {
-    Scratch scratch;
-    const Chain<W, T> chain(batch, item, along, direction, scratch);
-    if (!chain.is_sound()) return false;
-    summary = chain.summary();
-    if (summary.log_partition.is_finite()) use(chain);
-    return true;
-  });
-  return summary;
+  // Calls use(chain) unless the item has no distribution.
+  template <class Use>
+  Summary with_chain(Index item, const Use& use) const {
+    Summary summary{Total(kNaN<double>)};
+    if (!range_of(item).is_valid()) return summary;
+    in_any_range<Usual>(moves_.along, [&]<class W>(W) {
+      Scratch scratch;
+      const Chain<W, T> chain(moves_.template as<W>(scratch), item, scratch);
+      if (!chain.is_sound()) return false;
+      summary = chain.summary();
+      if (summary.log_partition.is_finite()) use(chain);
+      return true;
+    });
+    return summary;
+  }
+
+  Outcome rank(Index item, Index k, Index* tags, T* scores) const {
+    const ScoreRange<T> range = range_of(item);
+    if (!range.is_valid()) return Outcome::invalid_score;
+    Outcome outcome;
+    range.run([&]<class W>(W) {
+      Scratch scratch;
+      const Chain<W, T> chain(moves_.template as<W>(scratch), item, scratch);
+      outcome = chain.total().is_zero() ? Outcome::no_structure : Outcome::ok;
+      return k_best<W>(chain, k, tags, moves_.batch.width, scores);
+    });
+    return outcome;
+  }
+
+ private:
+  ScoreRange<T> range_of(Index item) const {
+    const Batch<T>& batch = moves_.batch;
+    ScoreRange<T> range = shared_;
+    for (Index t = 0; t < batch.lengths[item]; ++t) range.add(batch.emission(item, t), batch.tags);
+    return range;
+  }
+
+  ScoreRange<T> shared_;
+  const Moves<Usual, T> moves_;
+};
+
+template <class Usual, class T>
+void infer_each(const Batch<T>& batch, Items items, const Query<T>& query, double* counts) {
+  Scratch scratch;
+  const Chains<Usual, T> chains(batch, query.along, query.direction, scratch);
+  for (const Index item : items) {
+    const double weight = query.weights ? query.weights[item] : 1;
+    double* own_counts = weight != 0 ? counts : nullptr;
+    Summary& summary = query.summaries[item] = chains.with_chain(item, [&](const auto& chain) {
+      if (query.per_word) chain.backward(query.per_word, own_counts, weight);
+    });
+    if (summary.log_partition.is_finite()) continue;
+    summary.slope = kNaN<double>;
+    if (query.per_word) batch.fill_live(query.per_word, item, kNaN<T>);
+    if (own_counts) fill(own_counts, batch.tags * batch.tags, kNaN<double>);
+  }
 }
 
 }  // namespace
 
 template <Isa, class T>
-Summary infer_item(const Batch<T>& batch, Index item, const Query<T>& query, double weight,
-                   double* transition_counts) {
-  const Summary summary =
-      with_chain(batch, item, query.along, query.direction, [&](const auto& chain) {
-        if (query.per_word) chain.backward(query.per_word, transition_counts, weight);
-      });
-  if (summary.log_partition.is_finite()) return summary;
-  if (query.per_word) batch.fill_live(query.per_word, item, kNaN<T>);
-  if (transition_counts) fill(transition_counts, batch.tags * batch.tags, kNaN<double>);
-  return {summary.log_partition, kNaN<double>};
+void infer_items(const Batch<T>& batch, Items items, const Query<T>& query,
+                 double* transition_counts) {
+  const auto run = query.along == Along::nothing ? infer_each<double, T> : infer_each<Dual, T>;
+  run(batch, items, query, transition_counts);
 }
 
 template <Isa, class T>
-Outcome sample_item(const Batch<T>& batch, const Draws& draws, Index* tags) {
-  const auto draw_all = [&]<class W>(const Chain<W, T>& chain) {
-    Scratch scratch;
-    Sampler<W> sampler(draws, batch.tags, scratch);
-    for (Index draw = 0; draw < draws.count; ++draw) {
-      sampler.begin(draw);
-      chain.walk(sampler, tags + draw * batch.width);
-    }
-  };
-  return outcome_of(with_chain(batch, draws.item, Along::nothing, {}, draw_all).log_partition);
+void sample_items(const Batch<T>& batch, Items items, std::uint64_t seed,
+                  const Structures<T>& out) {
+  Scratch shared;
+  const Chains<double, T> chains(batch, Along::nothing, {}, shared);
+  for (const Index item : items) {
+    out.fill_item(item, batch.lengths[item] == 0, [&](Index* tags, T*) {
+      const auto draw_all = [&]<class W>(const Chain<W, T>& chain) {
+        Scratch scratch;
+        Sampler<W> sampler({seed, item, out.count}, batch.tags, scratch);
+        for (Index draw = 0; draw < out.count; ++draw) {
+          sampler.begin(draw);
+          chain.walk(sampler, tags + draw * batch.width);
+        }
+      };
+      return outcome_of(chains.with_chain(item, draw_all).log_partition);
+    });
+  }
 }
 
 template <Isa, class T>
-Outcome rank_item(const Batch<T>& batch, Index item, Index k, Index* tags, T* scores) {
-  const ScoreRange range = range_of(batch, item);
-  if (!range.is_valid()) return Outcome::invalid_score;
-  Outcome outcome;
-  range.run([&]<class W>(W) {
-    Scratch scratch;
-    const Chain<W, T> chain(batch, item, Along::nothing, {}, scratch);
-    outcome = chain.total().is_zero() ? Outcome::no_structure : Outcome::ok;
-    return k_best<W>(chain, k, tags, batch.width, scores);
-  });
-  return outcome;
+void rank_items(const Batch<T>& batch, Items items, const Structures<T>& out) {
+  Scratch shared;
+  const Chains<Best<double>, T> chains(batch, Along::nothing, {}, shared);
+  for (const Index item : items) {
+    out.fill_item(item, batch.lengths[item] == 0, [&](Index* tags, T* scores) {
+      return chains.rank(item, out.count, tags, scores);
+    });
+  }
 }
 
-ARCWISE_INSTANTIATE(infer_item);
-ARCWISE_INSTANTIATE(sample_item);
-ARCWISE_INSTANTIATE(rank_item);
+ARCWISE_INSTANTIATE(infer_items);
+ARCWISE_INSTANTIATE(sample_items);
+ARCWISE_INSTANTIATE(rank_items);
 
 }  // namespace arcwise::crf

@@ -1,20 +1,19 @@
+#include <numeric>
+
 #include "core/parallel.h"
 #include "crf/schedule.h"
 
 namespace arcwise::crf {
 namespace {
 
-template <class T>
-void rank_one(const Batch<T>& batch, Index item, const Structures<T>& out) {
-  out.fill_item(item, batch.lengths[item] == 0, [&](Index* tags, T* scores) {
-    return ARCWISE_DISPATCH(rank_item, T)(batch, item, out.count, tags, scores);
-  });
-}
-
 template <class T, class Body>
-void for_each_item(const Batch<T>& batch, Index walks, const Body& body) {
-  const double cycles = batch.cells() * static_cast<double>(20 + batch.tags + 4 * walks);
-  parallel_for(batch.size, cycles, body);
+void share_items(const Batch<T>& batch, Index walks, const Body& body) {
+  const double cycles = batch.cells() * static_cast<double>(10 + batch.tags / 4 + 4 * walks);
+  Scratch scratch;
+  Index* items = scratch.take<Index>(batch.size);
+  std::iota(items, items + batch.size, 0);
+  parallel_ranges(batch.size, cycles,
+                  [&](Index begin, Index end) { body(Items{items + begin, end - begin}); });
 }
 
 }  // namespace
@@ -23,7 +22,9 @@ template <class T>
 void decode(const Batch<T>& batch, const Structures<T>& out) {
   for (Index item = 0; item < batch.size; ++item) {
     out.outcomes[item] = Outcome::ok;
-    if (batch.lengths[item] == 0) rank_one(batch, item, out);
+    if (batch.lengths[item] > 0) continue;
+    fill<Index>(out.values + item * batch.width, batch.width, -1);
+    out.scores[item] = 0;
   }
   Scratch shared;
   const Schedule schedule(batch.lengths, batch.size, batch.tags, shared);
@@ -38,29 +39,26 @@ void decode(const Batch<T>& batch, const Structures<T>& out) {
     }
     if (tables.valid) viterbi(batch, tables, group, out.values, redo);
     for (Index m = 0; m < group.size; ++m) {
+      if (redo[m]) continue;
       const Index item = group.items[m];
-      if (redo[m]) {
-        rank_one(batch, item, out);
-      } else {
-        out.scores[item] =
-            static_cast<T>(path_score(batch, item, out.values + item * batch.width).value());
-      }
+      out.scores[item] =
+          static_cast<T>(path_score(batch, item, out.values + item * batch.width).value());
     }
+    const Items redone = group.marked(redo, scratch);
+    if (redone.count > 0) ARCWISE_DISPATCH(rank_items, T)(batch, redone, out);
   });
 }
 
 template <class T>
 void top_k(const Batch<T>& batch, const Structures<T>& out) {
-  for_each_item(batch, out.count, [&](Index item) { rank_one(batch, item, out); });
+  const auto rank = ARCWISE_DISPATCH(rank_items, T);
+  share_items(batch, out.count, [&](Items items) { rank(batch, items, out); });
 }
 
 template <class T>
 void sample(const Batch<T>& batch, std::uint64_t seed, const Structures<T>& out) {
-  for_each_item(batch, out.count, [&](Index item) {
-    out.fill_item(item, batch.lengths[item] == 0, [&](Index* tags, T*) {
-      return ARCWISE_DISPATCH(sample_item, T)(batch, {seed, item, out.count}, tags);
-    });
-  });
+  const auto draw = ARCWISE_DISPATCH(sample_items, T);
+  share_items(batch, out.count, [&](Items items) { draw(batch, items, seed, out); });
 }
 
 ARCWISE_INSTANTIATE_FRONT(decode);

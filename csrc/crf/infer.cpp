@@ -19,7 +19,7 @@ void infer(const Batch<T>& batch, const Query<T>& query) {
       is_plain ? ARCWISE_DISPATCH(exponential_tables, T)(batch, query.per_word != nullptr, shared)
                : Tables<T>{};
   const auto run_together = ARCWISE_DISPATCH(forward_backward_group, T);
-  const auto run_alone = ARCWISE_DISPATCH(infer_item, T);
+  const auto run_alone = ARCWISE_DISPATCH(infer_items, T);
 
   const auto run_group = [&](Index index, const Counts* counts) {
     Scratch scratch;
@@ -30,13 +30,11 @@ void infer(const Batch<T>& batch, const Query<T>& query) {
       batch.clear_padding(query.per_word, group.items[m]);
     }
     if (tables.valid) run_together(batch, tables, group, query, transition_counts, redo);
+    const Items redone = group.marked(redo, scratch);
+    if (redone.count > 0) run_alone(batch, redone, query, transition_counts);
     for (Index m = 0; m < group.size; ++m) {
       const Index item = group.items[m];
       const T weight = query.weights ? query.weights[item] : 1;
-      if (redo[m]) {
-        query.summaries[item] =
-            run_alone(batch, item, query, weight, weight != 0 ? transition_counts : nullptr);
-      }
       if (counts && weight != 0) counts->add_ends(batch, item, query.per_word, weight);
       if (query.weighs_words && weight != 1) batch.scale_live(query.per_word, item, weight);
     }

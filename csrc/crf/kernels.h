@@ -9,6 +9,14 @@
 
 namespace arcwise::crf {
 
+struct Items {
+  const Index* first;
+  Index count;
+
+  ARCWISE_INLINE const Index* begin() const { return first; }
+  ARCWISE_INLINE const Index* end() const { return first + count; }
+};
+
 // Non-empty items, longest first. Their words are numbered as rows, in order of time, so
 // member m at time t is row first_row[t] + m.
 struct Group {
@@ -19,6 +27,15 @@ struct Group {
 
   ARCWISE_INLINE Index rows() const { return first_row[steps]; }
   ARCWISE_INLINE Index members_at(Index t) const { return first_row[t + 1] - first_row[t]; }
+
+  ARCWISE_INLINE Items marked(const bool* marks, Scratch& scratch) const {
+    Index* chosen = scratch.take<Index>(size);
+    Index count = 0;
+    for (Index m = 0; m < size; ++m) {
+      if (marks[m]) chosen[count++] = items[m];
+    }
+    return {chosen, count};
+  }
 };
 
 // The scores that a batch shares, in the layouts that a kernel reads. If they hold NaN or +inf,
@@ -54,15 +71,16 @@ template <Isa, class T>
 void forward_backward_group(const Batch<T>& batch, const Tables<T>& tables, const Group& group,
                             const Query<T>& query, double* transition_counts, bool* redo);
 
-// These take a non-empty item, and write to its live positions only.
+// These take the items one at a time, and are right at any score range. infer_items() takes
+// non-empty ones, and writes what forward_backward_group() does.
 template <Isa, class T>
-Summary infer_item(const Batch<T>& batch, Index item, const Query<T>& query, double weight,
-                   double* transition_counts);
+void infer_items(const Batch<T>& batch, Items items, const Query<T>& query,
+                 double* transition_counts);
 
 template <Isa, class T>
-Outcome sample_item(const Batch<T>& batch, const Draws& draws, Index* tags);
+void sample_items(const Batch<T>& batch, Items items, std::uint64_t seed, const Structures<T>& out);
 
 template <Isa, class T>
-Outcome rank_item(const Batch<T>& batch, Index item, Index k, Index* tags, T* scores);
+void rank_items(const Batch<T>& batch, Items items, const Structures<T>& out);
 
 }  // namespace arcwise::crf

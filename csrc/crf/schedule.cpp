@@ -3,7 +3,6 @@
 namespace arcwise::crf {
 namespace {
 
-constexpr Index kLeastRows = 128;       // Enough to hide what a group costs to set up.
 constexpr Index kMostScores = 1 << 20;  // Past this a sequence runs alone, to bound memory.
 
 // A counting sort, longest first and stable. Returns how many items are not empty.
@@ -26,10 +25,11 @@ Schedule::Schedule(const Index* lengths, Index size, Index tags, Scratch& scratc
   const Index non_empty = sort_by_length(lengths, size, order_);
   // Transitions that outgrow the cache are better shared by more sequences.
   const Index together = tags <= 128 ? 4 : 8;
+  const Index least_rows = tags <= 32 ? 256 : 128;  // Enough to hide what a group costs to set up.
   bounds_[0] = 0;
   for (Index next = 0, rows = 0; next < non_empty;) {
     rows += lengths[order_[next++]];
-    const bool whole = (next - bounds_[groups_]) % together == 0 && rows >= kLeastRows;
+    const bool whole = (next - bounds_[groups_]) % together == 0 && rows >= least_rows;
     if (whole || rows * tags >= kMostScores || next == non_empty) {
       bounds_[++groups_] = next;
       cycles_ += static_cast<double>(rows * (30 + 2 * tags + tags * tags / 16));

@@ -14,6 +14,13 @@ constexpr T kTooLow = sizeof(T) == 4 ? T(-0x1p10) : T(-0x1p24);
 // Running scores are brought back to 0 this often, so a long sequence loses no precision.
 constexpr Index kStepsPerShift = 8;
 
+constexpr Index kRowsAhead = 24;  // How early a word's emissions are fetched.
+
+// The only tags that a best path can give a word, lower first. They may be the same.
+struct Rivals {
+  std::int32_t first = -1, second = -1;  // -1 if it can give any.
+};
+
 template <class T, class Step>
 class Trellis {
  public:
@@ -24,38 +31,39 @@ class Trellis {
         group_(group),
         step_(step),
         best_(scratch.take<T>(group.rows() * step)),
-        shifts_(scratch.take<T>(group.rows())),
-        rivals_(scratch.take<Index>(step)) {}
+        arrived_(scratch.take<T>(group.size * step)),
+        rivals_(scratch.filled(group.rows(), Rivals{})) {}
 
   // Returns whether all emissions were free of NaN and +inf.
   bool forward() {
-    const Index tags = batch_.tags, step = step_;
+    const Index tags = batch_.tags, step = step_, last_row = group_.rows() - 1;
+    const auto emission = [emissions = batch_.emissions, words = group_.words, tags](Index row) {
+      return emissions + words[row] * tags;
+    };
     Mask<T> valid = ~Mask<T>{};
-    for (Index row = 0; row < group_.rows(); ++row) {
-      const T* emission = batch_.emissions + group_.words[row] * tags;
-      prefetch(batch_.emissions + group_.words[lesser(row + 16, group_.rows() - 1)] * tags, tags);
-      Vec<T> top = splat(std::numeric_limits<T>::lowest());
-      for_each_vector(emission, tags, step, -kInfinity<T>, [&](Index, Vec<T> scores) {
-        valid &= scores < kInfinity<T>;
-        top = max(scores, top);
-      });
-      shifts_[row] = max_across(top)[0];
-    }
-    for (Index m = 0; m < group_.size; ++m) copy(tables_.start, step, best_ + m * step);
+    for (Index row = 0; row < lesser(kRowsAhead, last_row); ++row) prefetch(emission(row), tags);
+    for (Index m = 0; m < group_.size; ++m) copy(tables_.start, step, arrived_ + m * step);
     for (Index t = 0; t < group_.steps; ++t) {
       const Index first = group_.first_row[t], next = group_.first_row[t + 1];
-      for (Index row = first; row < next; ++row) {
-        T* scores = best_ + row * step;
-        const T shift = shifts_[row];
-        for_each_vector(batch_.emissions + group_.words[row] * tags, tags, step, -kInfinity<T>,
-                        [&](Index j, Vec<T> emission) {
-                          store(scores + j, load(scores + j) + (emission - shift));
-                        });
+      const T* arrived = arrived_;
+      T* scores = best_ + first * step;
+      for (Index row = first; row < next; ++row, scores += step, arrived += step) {
+        prefetch(emission(lesser(row + kRowsAhead, last_row)), step - 1);
+        Vec<T> top = splat(std::numeric_limits<T>::lowest());
+        for_each_vector(emission(row), tags, step, -kInfinity<T>, [&](Index j, Vec<T> v) {
+          valid &= v < kInfinity<T>;
+          top = max(v, top);
+          store(scores + j, v);
+        });
+        top = max_across(top);
+        for (Index j = 0; j < step; j += kLanes<T>) {
+          store(scores + j, load(arrived + j) + (load(scores + j) - top));
+        }
         if (t % kStepsPerShift != kStepsPerShift - 1) continue;
-        const T top = greater(greatest(scores, step), kTooLow<T> / 4);
-        for (Index j = 0; j < step; j += kLanes<T>) store(scores + j, load(scores + j) - top);
+        const T shift = greater(greatest(scores, step), kTooLow<T> / 4);
+        for (Index j = 0; j < step; j += kLanes<T>) store(scores + j, load(scores + j) - shift);
       }
-      advance(t, best_ + first * step, group_.members_at(t + 1), best_ + next * step);
+      advance(t, first, group_.members_at(t + 1));
     }
     return all(valid);
   }
@@ -66,33 +74,44 @@ class Trellis {
       T lowest;
     };
     const Index step = step_;
+    const T* const reversed = tables_.reversed;
+    const Index* const words = group_.words;
     Scratch scratch;
     Path* paths = scratch.filled(group_.size, Path{batch_.tags, 0});
     for (Index t = group_.steps - 1; t >= 0; --t) {
-      const Index first = group_.first_row[t], members = group_.members_at(t);
-      for (Index m = 0; m < members; ++m) {
-        Path& path = paths[m];
-        const T* arrived = best_ + (first + m) * step;
-        const T* onward = tables_.reversed + path.after * step;
-        ArgMax<T> choice;
-        for (Index i = 0; i < step; i += kLanes<T>) {
-          choice.add(load(arrived + i) + load(onward + i));
-        }
-        const auto [reached, tag] = choice.result();
-        tags[group_.words[first + m]] = path.after = tag;
-        path.lowest = lesser(reached, path.lowest);
+      Path* path = paths;
+      for (Index row = group_.first_row[t], end = group_.first_row[t + 1]; row < end; ++row) {
+        const auto [reached, tag] =
+            choose(best_ + row * step, reversed + path->after * step, rivals_[row]);
+        tags[words[row]] = tag;
+        *path = {tag, lesser(reached, path->lowest)};
+        ++path;
       }
     }
     for (Index m = 0; m < group_.size; ++m) redo[m] = !(paths[m].lowest > kTooLow<T>);
   }
 
  private:
+  ARCWISE_INLINE typename ArgMax<T>::Result choose(const T* scores, const T* onward,
+                                                   Rivals rivals) const {
+    if (const auto [a, b] = rivals; a >= 0) {
+      const T by_a = scores[a] + onward[a], by_b = scores[b] + onward[b];
+      return {greater(by_a, by_b), a + (b - a) * (by_b > by_a)};
+    }
+    ArgMax<T> choice;
+    for (Index i = 0; i < step_; i += kLanes<T>) choice.add(load(scores + i) + load(onward + i));
+    return choice.result();
+  }
+
   // Pruning is tried only now and then while it fails. Either way gives the same bits.
-  ARCWISE_INLINE void advance(Index t, const T* from, Index members, T* to) {
+  ARCWISE_INLINE void advance(Index t, Index first, Index members) {
     const Index step = step_;
+    const T* from = best_ + first * step;
     Index m = 0;
-    if (step > kLeastPrunedVectors * kLanes<T> && t >= retry_at_) {
-      while (m < members && advance_pruned(from + m * step, to + m * step)) ++m;
+    if (most_pairs_ > 0 && t >= retry_at_) {
+      while (m < members &&
+             advance_pruned(from + m * step, arrived_ + m * step, rivals_[first + m]))
+        ++m;
       pause_ = m < members ? lesser<Index>(2 * pause_ + 1, 31) : 0;
       retry_at_ = t + pause_;
     }
@@ -102,52 +121,57 @@ class Trellis {
                                         batch_.tags,
                                         {from + m * step, step},
                                         {tables_.strips, 0},
-                                        to + m * step,
+                                        arrived_ + m * step,
                                         step,
                                         false,
                                         true});
   }
 
   // A tag whose best move loses to another tag's worst move is on no best path. With a trained
-  // model that leaves a tag or two. Does nothing if it leaves many.
-  ARCWISE_INLINE bool advance_pruned(const T* from, T* to) {
+  // model that leaves a tag or two, so they are taken in pairs. Gives up if it leaves many.
+  ARCWISE_INLINE bool advance_pruned(const T* from, T* to, Rivals& rivals) const {
     const Index step = step_;
-    Vec<T> assured = splat(-kInfinity<T>);
-    for (Index i = 0; i < step; i += kLanes<T>) {
+    Vec<T> assured = load(from) + load(tables_.worst_moves);
+    for (Index i = kLanes<T>; i < step; i += kLanes<T>) {
       assured = max(load(from + i) + load(tables_.worst_moves + i), assured);
     }
     assured = max_across(assured);
-    if (assured[0] == -kInfinity<T>) return false;
-    Index count = 0;
+    if (!(assured[0] > -kInfinity<T>)) return false;
+    Index pairs = 0;
+    Rivals pair;
     for (Index base = 0; base < step; base += 64) {
-      std::uint64_t rivals = 0;
+      std::uint64_t left = 0;
       for (Index i = base; i < lesser(base + 64, step); i += kLanes<T>) {
-        rivals |= bits(load(from + i) + load(tables_.best_moves + i) >= assured) << (i - base);
+        left |= bits(load(from + i) + load(tables_.best_moves + i) >= assured) << (i - base);
       }
-      for (; rivals; rivals &= rivals - 1) rivals_[count++] = base + __builtin_ctzll(rivals);
-    }
-    if (count == 0 || 2 * count > batch_.tags) return false;
-    for (Index r = 0; r < count; r += 2) {
-      const Index a = rivals_[r], b = rivals_[lesser(r + 1, count - 1)];
-      const T *moves_a = tables_.transitions + a * step, *moves_b = tables_.transitions + b * step;
-      const T from_a = from[a], from_b = from[b];
-      for (Index j = 0; j < step; j += kLanes<T>) {
-        const Vec<T> arrived = max(load(moves_a + j) + from_a, load(moves_b + j) + from_b);
-        store(to + j, r == 0 ? arrived : max(arrived, load(to + j)));
+      for (; left; ++pairs) {
+        if (pairs == most_pairs_) return false;
+        const std::uint64_t rest = left & (left - 1);
+        const Index a = base + __builtin_ctzll(left);
+        const Index b = base + __builtin_ctzll(rest | (left & -std::uint64_t{rest == 0}));
+        left = rest & (rest - 1);
+        pair = {static_cast<std::int32_t>(a), static_cast<std::int32_t>(b)};
+        const T *moves_a = tables_.transitions + a * step,
+                *moves_b = tables_.transitions + b * step;
+        const T from_a = from[a], from_b = from[b];
+        for (Index j = 0; j < step; j += kLanes<T>) {
+          const Vec<T> arrived = max(load(moves_a + j) + from_a, load(moves_b + j) + from_b);
+          store(to + j, pairs == 0 ? arrived : max(arrived, load(to + j)));
+        }
       }
     }
-    return true;
+    if (pairs == 1) rivals = pair;
+    return pairs > 0;
   }
 
-  static constexpr Index kLeastPrunedVectors = 3;
-
   const Batch<T>& batch_;
-  const ViterbiTables<T>& tables_;
-  const Group& group_;
+  const ViterbiTables<T> tables_;
+  const Group group_;
   const Step step_;
+  const Index most_pairs_ = batch_.tags / 4 - 2;  // With more, the full product is faster.
   T* const best_;
-  T* const shifts_;
-  Index* const rivals_;
+  T* const arrived_;  // Of each member: its best scores for the next word, before the emission.
+  Rivals* const rivals_;
   Index pause_ = 0, retry_at_ = 0;
 };
 

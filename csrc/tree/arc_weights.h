@@ -1,22 +1,59 @@
 // One sentence's scores as weights of any type. For *_simd.cpp only.
 #pragma once
 
-#include "core/best_weights.h"
 #include "core/log_weights.h"
+#include "core/packs.h"
 #include "core/scratch.h"
 #include "tree/kernels.h"
 
 namespace arcwise::tree {
 inline namespace ARCWISE_ISA {
 
+// Calls body(vector) along a word's arcs from the other words. The other lanes are -inf.
+template <class T, class Body>
+ARCWISE_INLINE void for_word_arcs(Arcs<T> arcs, Index word, const Body& body) {
+  Mask<T> distance = lane_numbers<IntegerLike<T>>() - static_cast<IntegerLike<T>>(word - 1);
+  for_each_vector(arcs.into(word) + 1, arcs.words, padded<T>(arcs.words), -kInfinity<T>,
+                  [&](Index, Vec<T> scores) {
+                    body(distance == 0 ? splat(-kInfinity<T>) : scores);
+                    distance += kLanes<T>;
+                  });
+}
+
 template <class T>
-ScoreRange range_of(Arcs<T> arcs) {
-  ScoreRange range;
+ScoreRange<T> range_of(Arcs<T> arcs) {
+  ScoreRange<T> range;
   for (Index word = 1; word <= arcs.words; ++word) {
-    range.add(arcs.into(word), word);
-    range.add(arcs.into(word) + word + 1, arcs.words - word);
+    range.add(splat(arcs(word, 0)));
+    for_word_arcs(arcs, word, [&](Vec<T> scores) { range.add(scores); });
   }
   return range;
+}
+
+// Writes weight × the marginal of each way to choose a word's head, or what `along` makes of it.
+template <class W, class T>
+void write_shares(Ways<W> heads, Along along, double weight, T* out) {
+  if constexpr (std::is_same_v<W, double>) {
+    const double factor = 1 / sum(heads);
+    using Narrow = typename VectorOf<T, kLanes<double> * sizeof(T)>::unaligned;
+    const auto shares = [&](Index h) {
+      const Vec<double> share = load(heads.a + h) * load(heads.b + h) * factor;
+      return __builtin_convertvector(min(splat(1.0), share) * weight, Narrow);
+    };
+    Index h = 0;
+    for (; h + kLanes<double> < heads.count; h += kLanes<double>) {
+      *reinterpret_cast<Narrow*>(out + h) = shares(h);
+    }
+    const auto last = shares(h);
+    for (int i = 0; i < kLanes<double> && h + i < heads.count; ++i) out[h + i] = last[i];
+  } else {
+    Scratch scratch;
+    Dual* shares = scratch.filled(2 * heads.count, Dual{});
+    distribute(heads, Dual{1}, shares, shares + heads.count);
+    for (Index h = 0; h < heads.count; ++h) {
+      out[h] = static_cast<T>(weight * marginal_of(shares[h], along));
+    }
+  }
 }
 
 // [dependent, head], with zeros in row 0 and on the diagonal. In a linear type each word's best
@@ -32,18 +69,18 @@ class ArcWeights {
         single_root(sentence.single_root),
         tilt_(tilt),
         values_(matrix<W>(scratch)) {
-    double* scores = scratch.take<double>(step);
     double* shifts = scratch.filled(words + 1, 0.0);
-    const double root_shift = kIsLinear<W> ? choose_shifts(sentence.arcs, scores, shifts) : 0;
+    const double root_shift = kIsLinear<W> ? choose_shifts(sentence.arcs, shifts) : 0;
     shift.log_partition += root_shift;
+    const Weigher<W> weigh(along, tilt);
+    double choices = 1;
     for (Index word = 1; word <= words; ++word) {
-      read_row(sentence.arcs, word, scores);
-      scores[0] = sentence.arcs.into(word)[0] - root_shift;
-      const T* direction =
-          sentence.direction ? sentence.direction + word * sentence.arcs.step : nullptr;
-      convert_row(scores, shifts[word], direction, word);
+      choices *= greater(convert_row(sentence, word, root_shift, shifts[word], weigh), 1.0);
       shift.log_partition += shifts[word];
       shift.log_partition += tilt;
+      if (choices < 1e200 && word < words) continue;
+      log_choices_ += __builtin_log(choices);
+      choices = 1;
     }
   }
 
@@ -62,29 +99,24 @@ class ArcWeights {
     return tilt_ == 0 && summary.log_partition.is_finite() && log_trees - log_choices_ > -570;
   }
 
+  // No part of a tree outweighs all the head choices together.
+  bool may_overflow() const { return tilt_ != 0 || log_choices_ > 570; }
+
   const Index words, step;
   const Along along;
   const bool single_root;
   Summary shift;
 
  private:
-  // The arcs from other words; the rest of the row is -inf.
-  template <class T>
-  void read_row(Arcs<T> arcs, Index word, double* scores) const {
-    store(scores + step - kLanes<double>, splat(-kInfinity<double>));
-    const T* __restrict row = arcs.into(word);
-    for (Index head = 0; head <= words; ++head) scores[head] = row[head];
-    scores[0] = scores[word] = -kInfinity<double>;
-  }
-
   // Every tree has one root arc too, if single_root. Those are shifted until about one word
   // prefers the root. Returns that shift.
   template <class T>
-  double choose_shifts(Arcs<T> arcs, double* scores, double* shifts) const {
+  double choose_shifts(Arcs<T> arcs, double* shifts) const {
     double first = -kInfinity<double>, second = first;
     for (Index word = 1; word <= words; ++word) {
-      read_row(arcs, word, scores);
-      shifts[word] = greatest(scores, step);
+      Vec<T> top = splat(-kInfinity<T>);
+      for_word_arcs(arcs, word, [&](Vec<T> scores) { top = max(scores, top); });
+      shifts[word] = max_across(top)[0];
       const double gain = arcs.into(word)[0] - shifts[word];
       if (gain > second) {
         second = lesser(gain, first);
@@ -99,28 +131,23 @@ class ArcWeights {
     return root_shift;
   }
 
+  // Returns the row's sum, in a linear type.
   template <class T>
-  void convert_row(const double* scores, double row_shift, const T* direction, Index word) {
-    W* row = into(word);
-    double mass = 0;
-    if constexpr (std::is_same_v<W, double>) {
-      const double tilted = tilt_ == 0 ? 1 : __builtin_exp(-tilt_);
-      Vec<double> masses{};
-      for (Index head = 0; head < step; head += kLanes<double>) {
-        const Vec<double> weights = exp(load(scores + head) - row_shift) * tilted;
-        store(row + head, weights);
-        masses += weights;
-      }
-      mass = sum_across(masses)[0];
-    } else {
-      for (Index head = 0; head <= words; ++head) {
-        if (head == word) continue;
-        row[head] =
-            weight_of<W>(scores[head] - row_shift, tilt_, along, direction ? direction[head] : 0);
-        if constexpr (kIsLinear<W>) mass += value_of(row[head]);
-      }
+  double convert_row(const Sentence<T>& sentence, Index word, double root_shift, double row_shift,
+                     const Weigher<W>& weigh) {
+    const T* arcs = sentence.arcs.into(word);
+    const T* changes =
+        sentence.direction ? sentence.direction + word * sentence.arcs.step : nullptr;
+    Vec<double> masses{}, heads = lane_numbers<double>(), root_shifts{root_shift};
+    for (Index head = 0; head < step; head += kLanes<double>, heads += double{kLanes<double>}) {
+      const Index count = words + 1 - head;
+      const Vec<double> scores = load_some_doubles(arcs + head, count, -kInfinity<T>) - root_shifts;
+      masses += weigh(heads == double(word) ? splat(-kInfinity<double>) : scores - row_shift,
+                      changes ? load_some_doubles(changes + head, count, T(0)) : Vec<double>{},
+                      into(word) + head);
+      root_shifts = Vec<double>{};
     }
-    if (mass > 1) log_choices_ += __builtin_log(mass);
+    return sum_across(masses)[0];
   }
 
   const double tilt_;
@@ -133,7 +160,7 @@ class ArcWeights {
 template <template <class> class Chart, class T, class Use, class... Options>
 Summary with_chart(const Sentence<T>& sentence, const Use& use, Options... options) {
   Summary summary;
-  in_any_range(sentence.along, [&]<class W>(W) {
+  const auto attempt = [&]<class W>(W) {
     for (double tilt = 0;;) {
       Scratch scratch;
       const ArcWeights<W> weights(sentence, tilt, scratch);
@@ -149,7 +176,12 @@ Summary with_chart(const Sentence<T>& sentence, const Use& use, Options... optio
       if (summary.log_partition.is_finite()) use(chart, scratch);
       return true;
     }
-  });
+  };
+  if (sentence.along == Along::nothing) {
+    in_any_range<double>(sentence.along, attempt);
+  } else {
+    in_any_range<Dual>(sentence.along, attempt);
+  }
   return summary;
 }
 

@@ -7,37 +7,80 @@
 namespace arcwise::tree {
 namespace {
 
-// Finds each word's best head among the other words. False on NaN or +inf.
+// For kLanes words, one in each lane. Lanes past the last word mean nothing.
 template <class T>
-bool choose_heads(Arcs<T> arcs, Id* heads, T* scores) {
-  const Vec<T> forbidden = splat(-kInfinity<T>);
-  Mask<T> valid = ~Mask<T>{};
-  Vec<T> own_column{};
-  for (Index word = 1; word <= arcs.words; ++word, own_column += 1) {
-    const T* into = arcs.into(word);
-    ArgMax<T> best;
-    for_each_vector(into + 1, arcs.words, padded<T>(arcs.words), -kInfinity<T>,
-                    [&](Index, Vec<T> row) {
-                      row = best.next() == own_column ? forbidden : row;
-                      valid &= row < kInfinity<T>;
-                      best.add(row);
-                    });
-    valid &= splat(into[0]) < kInfinity<T>;
-    const auto [score, column] = best.result();
-    heads[word] = static_cast<Id>(column + 1);
-    scores[word] = score;
+struct Choices {
+  Vec<T> root{};                        // The arc from the root.
+  Vec<T> score = splat(-kInfinity<T>);  // The best arc from another word, and that word.
+  Mask<T> head = Mask<T>{} + 1;
+  Mask<T> valid{};  // Clear on NaN or +inf.
+};
+
+// Most rows are short, so turning squares of arcs costs less than searching across each row. The
+// rows of the next words are fetched meanwhile.
+template <class T>
+ARCWISE_INLINE Choices<T> choose_heads(Arcs<T> arcs, Index first) {
+  constexpr int lanes = kLanes<T>;
+  Choices<T> best;
+  const T* rows[lanes];
+  const Index ahead = lesser<Index>(lanes, greater<Index>(arcs.words + 1 - first - lanes, 0));
+  const T* const next_rows = arcs.into(first) + ahead * arcs.step;
+#pragma GCC unroll 16
+  for (int r = 0; r < lanes; ++r) {
+    rows[r] = arcs.into(lesser(first + r, arcs.words));
+    best.root[r] = rows[r][0];
   }
-  return all(valid);
+  best.valid = best.root < kInfinity<T>;
+  const auto fetch = [&](Index column) {
+#pragma GCC unroll 16
+    for (int r = 0; r < lanes; ++r) __builtin_prefetch(next_rows + r * arcs.step + column);
+  };
+  if (ahead) fetch(0);
+  Mask<T> column{};
+  for (Index left = 1; left <= arcs.words; left += lanes) {
+    const Index count = lesser<Index>(arcs.words + 1 - left, lanes);
+    if (ahead) fetch(left + count - 1);
+    Vec<T> square[lanes];
+    if (count == lanes) {
+#pragma GCC unroll 16
+      for (int r = 0; r < lanes; ++r) square[r] = load(rows[r] + left);
+    } else {
+#pragma GCC unroll 16
+      for (int r = 0; r < lanes; ++r) square[r] = load_first(rows[r] + left, count, -kInfinity<T>);
+    }
+    if (left == first) {
+#pragma GCC unroll 16
+      for (int r = 0; r < lanes; ++r) {
+        square[r] = lane_numbers<IntegerLike<T>>() == r ? splat(-kInfinity<T>) : square[r];
+      }
+    }
+    transpose(square);
+#pragma GCC unroll 16
+    for (int c = 0; c < lanes; ++c) {
+      column += 1;
+      const Vec<T> scores = square[c];
+      best.valid &= scores < kInfinity<T>;
+      best.head = scores > best.score ? column : best.head;
+      best.score = max(scores, best.score);
+    }
+  }
+  return best;
 }
 
-// Doubles every word's pointer up the tree until all rest on the root. Overwrites `above`.
-bool all_reach_root(Id* above, Index words) {
+// Doubles every word's pointer up the tree until all rest on the root. Overwrites `above`, whose
+// padding is 0.
+template <int block, class Integer>
+bool all_reach_root(Integer* above, Index words) {
   above[0] = 0;
-  for (Index reach = 1;; reach *= 2) {
-    Id any = 0;
-    for (Index word = 1; word <= words; ++word) any |= above[word] = above[above[word]];
+  for (Index reach = 1;; reach *= 4) {
+    Integer any = 0;
+    for (Index first = 1; first <= words; first += block) {
+#pragma GCC unroll 16
+      for (int i = 0; i < block; ++i)
+        any |= above[first + i] = above[above[above[above[first + i]]]];
+    }
     if (any == 0) return true;
-    if (2 * reach >= words) return false;
+    if (4 * reach >= words) return false;
   }
 }
 
@@ -57,12 +100,12 @@ ARCWISE_INLINE void merge(const Score* from, Index words, double factor, double 
 }
 
 template <class T>
-Outcome contract_cycles(Arcs<T> arcs, bool single_root, const Id* best_heads, const T* scores,
-                        Index* heads, Scratch& scratch) {
+Outcome contract_cycles(Arcs<T> arcs, bool single_root, const IntegerLike<T>* best_heads,
+                        const T* scores, Index* heads, Scratch& scratch) {
   const Index words = arcs.words, step = padded<double>(words);
   Contraction<T> nodes(words, single_root, scratch);
   for (Id word = 1; word <= words; ++word) {
-    nodes.set_word(word, best_heads[word], scores[word], arcs(word, 0));
+    nodes.set_word(word, static_cast<Id>(best_heads[word]), scores[word], arcs(word, 0));
   }
   if (!nodes.start()) return Outcome::no_structure;
   while (const Id id = nodes.next_cycle()) {
@@ -96,25 +139,32 @@ Outcome contract_cycles(Arcs<T> arcs, bool single_root, const Id* best_heads, co
 
 template <Isa, class T>
 Outcome chu_liu_edmonds(Arcs<T> arcs, bool single_root, Index* heads) {
-  const Index words = arcs.words;
+  using Integer = IntegerLike<T>;
+  const Index words = arcs.words, room = padded<T>(words) + 1;
   Scratch scratch;
-  Id* word_heads = scratch.take<Id>(2 * (words + 1));
-  Id* above = word_heads + words + 1;
-  T* scores = scratch.take<T>(words + 1);
-  if (!choose_heads(arcs, word_heads, scores)) return Outcome::invalid_score;
+  Integer* word_heads = scratch.take<Integer>(3 * room);
+  Integer *greedy = word_heads + room, *above = greedy + room;
+  T* scores = scratch.take<T>(room);
+  Mask<T> valid = ~Mask<T>{}, permitted = valid, roots{};
+  for (Index first = 1; first <= words; first += kLanes<T>) {
+    const Choices<T> best = choose_heads(arcs, first);
+    const Mask<T> live = first_lanes<T>(words + 1 - first), takes_root = best.root >= best.score;
+    valid &= best.valid | ~live;
+    permitted &= (max(best.root, best.score) > -kInfinity<T>) | ~live;
+    roots -= takes_root & live;
+    store(scores + first, best.score);
+    store(word_heads + first, best.head);
+    store(greedy + first, best.head & live & ~takes_root);
+    store(above + first, best.head & live & ~takes_root);
+  }
+  if (!all(valid)) return Outcome::invalid_score;
+  if (!all(permitted)) return Outcome::no_structure;
 
   // A trained model's favourite heads nearly always form a tree already.
-  Index roots = 0;
-  bool all_permitted = true;
-  for (Index word = 1; word <= words; ++word) {
-    const T root = arcs.into(word)[0];
-    const bool takes_root = root >= scores[word];
-    heads[word] = above[word] = word_heads[word] * !takes_root;
-    roots += takes_root;
-    all_permitted &= greater(root, scores[word]) > -kInfinity<T>;
+  if ((sum_across(roots)[0] == 1 || !single_root) && all_reach_root<kLanes<T>>(above, words)) {
+    for (Index word = 1; word <= words; ++word) heads[word] = greedy[word];
+    return Outcome::ok;
   }
-  if (!all_permitted) return Outcome::no_structure;
-  if ((roots == 1 || !single_root) && all_reach_root(above, words)) return Outcome::ok;
   return contract_cycles(arcs, single_root, word_heads, scores, heads, scratch);
 }
 

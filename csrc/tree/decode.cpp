@@ -4,10 +4,22 @@
 namespace arcwise::tree {
 namespace {
 
+// A sentence's rows lie scattered among the padding, and waiting for them takes longer than
+// decoding them. The kernel fetches its later rows itself.
+template <class T>
+ARCWISE_INLINE void prefetch_first_rows(Arcs<T> arcs) {
+  for (Index word = 1; word <= 8; ++word) {
+    const T* row = arcs.into(lesser(word, arcs.words));
+    __builtin_prefetch(row);
+    __builtin_prefetch(row + lesser<Index>(arcs.words, 16));
+  }
+}
+
 template <class T, class Find>
 void fill_each(const Batch<T>& batch, const Structures<T>& out, double cycles, const Find& find) {
   parallel_ranges(batch.size, cycles, [&](Index begin, Index end) {
     for (Index item = begin; item < end; ++item) {
+      if (item + 3 < end) prefetch_first_rows(batch[item + 3]);
       out.fill_item(item, batch.lengths[item] == 0, [&](Index* heads, T* scores) {
         return find(item, Sentence<T>{batch[item], batch.kind.single_root}, heads, scores);
       });

@@ -24,8 +24,7 @@ class MatrixTree {
         reduced_(arcs.template matrix<W>(scratch)),
         inverse_pivots_(scratch.take<W>(words_ + 1)),
         summary_(arcs.shift) {
-    const W one = weight_of<W>(0);
-    const W* ones = scratch.filled(words_ + kSlack, one);
+    const W* ones = scratch.filled(words_ + kSlack, one<W>());
     for (Index word = 1; word <= words_; ++word) {
       copy(arcs.into(place(word)), words_ + 1, row(word));
       trade_columns(row(word));
@@ -34,7 +33,7 @@ class MatrixTree {
       W* heads = row(k);
       const Index first = first_in_pivot(k);
       const W pivot = sum(Ways<W>{heads + first, ones, k - first});
-      const W inverse = inverse_pivots_[k] = one / pivot;
+      const W inverse = inverse_pivots_[k] = one<W>() / pivot;
       include(summary_, pivot, arcs.along);
       for (Index h = 0; h < k; ++h) heads[h] = heads[h] * inverse;
       for (Index d = 1; d < k; ++d) add_multiple(row(d), row(d)[k], heads, k);
@@ -49,7 +48,6 @@ class MatrixTree {
   // ∂ log Z / ∂ w, by undoing the eliminations. An arc's marginal is this times its weight. The one
   // subtraction is between expected numbers of children, so its error is that of a small number.
   W* gradient(Scratch& scratch) const {
-    const W one = weight_of<W>(0);
     W* gradient = arcs_.template matrix<W>(scratch);
     W* through = scratch.take<W>(words_ + kSlack);
     for (Index k = 1; k <= words_; ++k) {
@@ -64,7 +62,7 @@ class MatrixTree {
       W* own = gradient + k * step_;
       own[0] = through[0] * inverse;
       for (Index h = first_in_pivot(k); h < k; ++h)
-        own[h] = excess(through[h] + one, children) * inverse;
+        own[h] = excess(through[h] + one<W>(), children) * inverse;
     }
     for (Index word = 1; word <= words_; ++word) trade_columns(gradient + word * step_);
     for (Index h = 0; h <= words_; ++h) trade(gradient[step_ + h], gradient[last_ * step_ + h]);
@@ -74,15 +72,9 @@ class MatrixTree {
   template <class T>
   void write_marginals(T* out, Index out_step, double weight, Scratch& scratch) const {
     const W* slopes = gradient(scratch);
-    Flow<W>* shares = scratch.take<Flow<W>>(step_);
-    Flow<W>* unused = scratch.filled(step_, Flow<W>{});
     for (Index word = 1; word <= words_; ++word) {
-      fill(shares, step_, Flow<W>{});
-      distribute(Ways<W>{slopes + word * step_, arcs_.into(word), words_ + 1}, Flow<W>{1}, shares,
-                 unused);
-      T* row = out + word * out_step;
-      for (Index h = 0; h <= words_; ++h)
-        row[h] = static_cast<T>(weight * marginal_of(shares[h], arcs_.along));
+      write_shares(Ways<W>{slopes + word * step_, arcs_.into(word), words_ + 1}, arcs_.along,
+                   weight, out + word * out_step);
     }
   }
 

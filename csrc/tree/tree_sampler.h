@@ -36,9 +36,9 @@ class TreeSampler {
     all.size = arcs_.words;
     all.halves_done = 0;
     fill(all.meets, positions_ * step_, W{});
-    all.meets[root_child] = weight_of<W>(0);
+    all.meets[root_child] = one<W>();
     for (Index word = 1; word < positions_; ++word) {
-      if (word != root_child) all.meets[word * step_ + word] = weight_of<W>(0);
+      if (word != root_child) all.meets[word * step_ + word] = one<W>();
     }
     for (Index level = 0; level >= 0;) {
       Set& set = sets_[level];

@@ -1,0 +1,118 @@
+// Several weights side by side, with their type's + and ×. For *_simd.cpp only.
+//
+// An algorithm written over packs is vectorised for the types that ordinary scores need, and takes
+// one weight at a time in the others.
+#pragma once
+
+#include "core/best_weights.h"
+#include "core/simd_math.h"
+
+namespace arcwise {
+inline namespace ARCWISE_ISA {
+
+// Pack<W>{} is zero. kSize divides kLanes<double>.
+template <class W>
+struct Pack {
+  static constexpr Index kSize = 1;
+  W weight{};
+
+  static Pack of(const W& weight) { return {weight}; }
+  static Pack at(const W* from) { return {*from}; }
+  void write(W* to) const { *to = weight; }
+  Pack operator+(const Pack& other) const { return {weight + other.weight}; }
+  Pack operator*(const Pack& other) const { return {weight * other.weight}; }
+};
+
+template <>
+struct Pack<double> {
+  static constexpr Index kSize = kLanes<double>;
+  Vec<double> weights{};
+
+  ARCWISE_INLINE static Pack of(double weight) { return {splat(weight)}; }
+  ARCWISE_INLINE static Pack at(const double* from) { return {load(from)}; }
+  ARCWISE_INLINE void write(double* to) const { store(to, weights); }
+  ARCWISE_INLINE Pack operator+(Pack other) const { return {weights + other.weights}; }
+  ARCWISE_INLINE Pack operator*(Pack other) const { return {weights * other.weights}; }
+};
+
+template <>
+struct Pack<Best<double>> {
+  static constexpr Index kSize = kLanes<double>;
+  Vec<double> scores = splat(-kInfinity<double>);
+
+  ARCWISE_INLINE static Pack of(Best<double> weight) { return {splat(weight.score)}; }
+  ARCWISE_INLINE static Pack at(const Best<double>* from) { return {load(&from->score)}; }
+  ARCWISE_INLINE void write(Best<double>* to) const { store(&to->score, scores); }
+  ARCWISE_INLINE Pack operator+(Pack other) const { return {max(other.scores, scores)}; }
+  ARCWISE_INLINE Pack operator*(Pack other) const { return {scores + other.scores}; }
+};
+
+template <>
+struct Pack<Dual> {
+  static constexpr Index kSize = kLanes<double> / 2;
+  Vec<double> parts{};  // Values in the even lanes, and slopes in the odd ones.
+
+  ARCWISE_INLINE static Pack of(Dual weight) {
+    return {blend(splat(weight.value), splat(weight.slope))};
+  }
+  ARCWISE_INLINE static Pack at(const Dual* from) { return {load(&from->value)}; }
+  ARCWISE_INLINE void write(Dual* to) const { store(&to->value, parts); }
+  ARCWISE_INLINE Pack operator+(Pack other) const { return {parts + other.parts}; }
+  ARCWISE_INLINE Pack operator*(Pack other) const {
+    return {values() * other.parts + blend(Vec<double>{}, parts) * other.values()};
+  }
+
+ private:
+  ARCWISE_INLINE Vec<double> values() const {
+    return shuffle(parts, parts, [](int i) { return i & ~1; });
+  }
+  ARCWISE_INLINE static Vec<double> blend(Vec<double> even, Vec<double> odd) {
+    return shuffle(even, odd, [](int i) { return i + i % 2 * kLanes<double>; });
+  }
+};
+
+// Up to kLanes<double> of the `count` values, as doubles. The other lanes get `rest`.
+template <class T>
+ARCWISE_INLINE Vec<double> load_some_doubles(const T* from, Index count, T rest) {
+  if (count >= kLanes<double>) return load_doubles(from);
+  T some[kLanes<T>];
+  store(some, load_first(from, count, rest));
+  return load_doubles(some);
+}
+
+// Turns scores into weights, kLanes<double> at a time. For a linear type they must be at most 0,
+// and it takes `tilt` off them.
+template <class W>
+class Weigher {
+ public:
+  explicit Weigher(Along along, double tilt = 0)
+      : along_(along), tilt_(tilt), tilted_(tilt == 0 ? 1 : __builtin_exp(-tilt)) {}
+
+  // Returns the values of linear weights. The direction of a zero weight may be anything.
+  ARCWISE_INLINE Vec<double> operator()(Vec<double> scores, Vec<double> direction, W* to) const {
+    constexpr int lanes = kLanes<double>;
+    Vec<double> values{};
+    if constexpr (kIsLinear<W>) values = exp(scores) * tilted_;
+    if constexpr (std::is_same_v<W, double>) {
+      store(to, values);
+    } else if constexpr (std::is_same_v<W, Dual>) {
+      const Vec<double> along = along_ == Along::scores ? scores - tilt_ : direction;
+      const Vec<double> slopes = values == 0 ? values : values * along;
+      Pack<W>{shuffle(values, slopes, [](int i) { return i / 2 + i % 2 * lanes; })}.write(to);
+      Pack<W>{shuffle(values, slopes, [](int i) { return (lanes + i) / 2 + i % 2 * lanes; })}.write(
+          to + lanes / 2);
+    } else {
+      for (int i = 0; i < lanes; ++i) {
+        to[i] = W::of(scores[i], scores[i] == -kInfinity<double> ? 0 : direction[i]);
+      }
+    }
+    return values;
+  }
+
+ private:
+  const Along along_;
+  const double tilt_, tilted_;
+};
+
+}  // namespace ARCWISE_ISA
+}  // namespace arcwise
