@@ -1,4 +1,3 @@
-import numpy as np
 import workloads
 from baselines import python_oracle, python_replay
 
@@ -7,11 +6,7 @@ from arcwise import transition
 
 def test_oracle_and_replay(race):
     trees = workloads.treebank("en_ewt/train")
-    heads, labels = (
-        list(workloads.padded_batches([np.array(row) for row in rows], -1))
-        for rows in zip(*trees, strict=True)
-    )
-    batches = [(h, label, n - 1) for (h, n), (label, _) in zip(heads, labels, strict=True)]
+    batches = workloads.tree_batches(trees)
 
     # A tree that the system cannot build has no actions, and is replayed as an empty sentence.
     runs = [transition.oracle(*batch) for batch in batches]

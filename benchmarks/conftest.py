@@ -72,7 +72,7 @@ def race(benchmark):
     return run
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def note():
     """Adds a line below the ratio table."""
     return NOTES.append

@@ -99,3 +99,11 @@ def treebank(name):
                 trees[-1][0].append(int(columns[6]))
                 trees[-1][1].append(numbers.setdefault(columns[7], len(numbers)))
     return trees
+
+
+def tree_batches(trees):
+    """(heads, labels, lengths) for each batch."""
+    heads, labels = (
+        padded_batches([np.array(row) for row in rows], -1) for rows in zip(*trees, strict=True)
+    )
+    return [(h, label, n - 1) for (h, n), (label, _) in zip(heads, labels, strict=True)]
