@@ -54,6 +54,7 @@ def command(file: str, output: str, limit: int, **settings: Any) -> None:
     Examples:
       arcwise show parsed.conllu -o trees.html
       arcwise show test.links --text test.src-tgt -o links.html
+      arcwise show weights.jsonl -o heat-maps.html
     """
     options.refuse_overwriting(output, [file, *settings["text"]])
     page, note = report.file_page(file, limit=limit or None, **settings)

@@ -7,7 +7,7 @@ from arcwise import formats
 from arcwise.formats import FilePath, Format, FormatError, SentencePair
 from arcwise.formats.aligned import load_links, with_links
 from arcwise.formats.files import place
-from arcwise.report import copies
+from arcwise.report import copies, heat_map
 from arcwise.report.pages import sentences_page
 
 
@@ -49,6 +49,8 @@ def file_page(
                 remark = (
                     f"{remark or ''} Positions stand for words; --text gives the words.".strip()
                 )
+        case "jsonl" if heat_map.has_weights(path, encoding):
+            sentences, remark = heat_map.read_weights(path, encoding), heat_map.KEY
         case "jsonl":
             sentences, remark, unit = copies.read_summaries(path, encoding), copies.KEY, "Document"
         case None:

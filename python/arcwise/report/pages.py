@@ -10,6 +10,7 @@ from arcwise.metrics.evaluation import highest
 from arcwise.report import tables
 from arcwise.report.charts import COLOURS, table_html
 from arcwise.report.copies import Summarized, copies_html
+from arcwise.report.heat_map import Weighted, heat_map
 from arcwise.report.markup import Markup, element, joined
 from arcwise.report.pictures import MISSED, WRONG, draw
 from arcwise.report.summary import Data
@@ -161,6 +162,8 @@ def comparison_page(results: Sequence[Evaluation], data: Data, *, worst: int = W
 
 
 def _picture(item: object) -> Markup:
+    if isinstance(item, Weighted):
+        return heat_map(item)
     return copies_html(item) if isinstance(item, Summarized) else draw(item)
 
 

@@ -36,7 +36,7 @@ class _Marks(NamedTuple):
         return {"stroke": FAINT}
 
 
-def _width(text: str, size: int) -> float:
+def text_width(text: str, size: int) -> float:
     """An estimate from above, since the reader's font is unknown."""
     shown = printable(text)
     return size * (0.56 * columns(shown) + 0.25 * sum(c.isupper() or c in "mw@%" for c in shown))
@@ -52,7 +52,7 @@ def _path(steps: str, *numbers: float, **style: Any) -> Markup:
     return element("path", d=outline, **{"fill": "none", **style})
 
 
-def _canvas(parts: Sequence[Markup], width: float, height: float) -> Markup:
+def canvas(parts: Sequence[Markup], width: float, height: float) -> Markup:
     return element(
         "svg",
         element("rect", width=width, height=height, fill="white"),
@@ -80,7 +80,8 @@ def _arcs(sentence: Sentence, marks: _Marks) -> Markup:
     labels = ["" if label == "_" else str(label) for label in sentence.deprels]
     arcs = [(word, head - 1) for word, head in enumerate(sentence.heads) if head > 0]
     widths = [
-        max(_width(f, _WORD), _width(t, _LABEL)) for f, t in zip(sentence.forms, tags, strict=True)
+        max(text_width(f, _WORD), text_width(t, _LABEL))
+        for f, t in zip(sentence.forms, tags, strict=True)
     ]
     levels, tallest = {}, np.zeros(len(sentence) + 1, int)
     for word, head in sorted(arcs, key=lambda arc: abs(arc[0] - arc[1])):
@@ -88,7 +89,7 @@ def _arcs(sentence: Sentence, marks: _Marks) -> Markup:
         levels[word] = tallest[left:right] = int(tallest[left:right].max()) + 1
         if right - left <= 2:
             room = sum(widths[left : right + 1]) - (widths[word] + widths[head]) / 2
-            widths[word] += 2 * max(0, _width(labels[word], _LABEL) + 8 - room)
+            widths[word] += 2 * max(0, text_width(labels[word], _LABEL) + 8 - room)
     x, width = _centres(widths)
     has_root = 0 in sentence.heads
     ground = _MARGIN + _LEVEL * (int(tallest.max()) + has_root) + 4 * has_root
@@ -111,7 +112,7 @@ def _arcs(sentence: Sentence, marks: _Marks) -> Markup:
             lines.append(_path("M{} {}V{}", x[word], top + 4, ground - 5, **stroke))
         lines.append(_path("M{} {}l-3.5 -7h7z", x[word], ground + 1, fill=ink))
         texts.append(_text(labels[word], middle, top - 4 * bool(head), _LABEL, ink, halo=True))
-    return _canvas(lines + texts, width, ground + 42)
+    return canvas(lines + texts, width, ground + 42)
 
 
 def _spans(sentence: TaggedSentence, marks: _Marks) -> Markup:
@@ -127,7 +128,7 @@ def _spans(sentence: TaggedSentence, marks: _Marks) -> Markup:
         span = spans.get(at)
         end, label = (span.end, span.label) if span else (at + 1, tags[at] if tags else "")
         words, key = " ".join(tokens[at:end]), span or at
-        room = max(_width(words, _WORD), _width(label, _LABEL)) + 10 * bool(span)
+        room = max(text_width(words, _WORD), text_width(label, _LABEL)) + 10 * bool(span)
         if x + room > _ROW_WIDTH and x > _MARGIN:
             x, y = _MARGIN, y + 48
         if span or key in marks.parts:
@@ -140,16 +141,17 @@ def _spans(sentence: TaggedSentence, marks: _Marks) -> Markup:
         parts.append(_text(label, x + room / 2, y + 34, _LABEL, marks.ink(key)))
         at, x = end, x + room + 8
         width = max(width, x)
-    return _canvas(parts, width + _MARGIN, y + 48)
+    return canvas(parts, width + _MARGIN, y + 48)
 
 
 def _phrases(tree: Tree, marks: _Marks) -> Markup:
     widths = [
-        max(_width(w, _WORD), _width(t, _LABEL)) for w, t in zip(tree.words, tree.tags, strict=True)
+        max(text_width(w, _WORD), text_width(t, _LABEL))
+        for w, t in zip(tree.words, tree.tags, strict=True)
     ]
     for start, end, label in tree.phrases:
         if end - start == 1:
-            widths[start] = max(widths[start], _width(label, _LABEL + 1))
+            widths[start] = max(widths[start], text_width(label, _LABEL + 1))
     x, width = _centres(widths)
     # From the innermost phrase out: the end, position and height of the tallest node at each word.
     tops = [(word + 1, centre, 0) for word, centre in enumerate(x)]
@@ -171,7 +173,7 @@ def _phrases(tree: Tree, marks: _Marks) -> Markup:
         texts.append(_text(label, centre, y, _LABEL + 1, marks.ink(index, INK)))
     for word, tag, centre in zip(tree.words, tree.tags, x, strict=True):
         texts += _text(tag, centre, ground, _LABEL, FAINT), _text(word, centre, ground + 19, _WORD)
-    return _canvas(lines + texts, width, ground + 30)
+    return canvas(lines + texts, width, ground + 30)
 
 
 def _links(pair: SentencePair, marks: _Marks) -> Markup:
@@ -181,7 +183,7 @@ def _links(pair: SentencePair, marks: _Marks) -> Markup:
         positions = range(len(words)) if words else sorted({link[side] for link in pair.links})
         sides.append(words or [str(position) for position in positions])
         ranks.append({position: rank for rank, position in enumerate(positions)})
-    rows = [_centres([_width(word, _WORD) for word in words]) for words in sides]
+    rows = [_centres([text_width(word, _WORD) for word in words]) for words in sides]
     width = max(own for _, own in rows)
     top, bottom = ([centre * width / own for centre in x] for x, own in rows)
     parts = []
@@ -192,7 +194,7 @@ def _links(pair: SentencePair, marks: _Marks) -> Markup:
         parts.append(_path("M{} 32L{} 108", *ends, **stroke))
     for words, x, y in (sides[0], top, 24), (sides[1], bottom, 126):
         parts += [_text(word, centre, y, _WORD) for word, centre in zip(words, x, strict=True)]
-    return _canvas(parts, width, 138)
+    return canvas(parts, width, 138)
 
 
 def draw(sentence: object, *, marked: Collection[Any] = (), colour: str = WRONG) -> Markup:
