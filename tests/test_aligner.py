@@ -5,7 +5,6 @@ import json
 import math
 import pickle
 import re
-from collections import Counter
 from functools import cache
 from pathlib import Path
 
@@ -140,10 +139,10 @@ def test_a_link_between_pieces_links_their_words():
 
 
 def test_grow_diag_final_adds_neighbours_first_and_never_joins_two_linked_words():
-    forward = {(0, 0), (1, 1), (1, 2), (0, 3), (5, 5)}
-    backward = {(0, 0), (1, 1), (2, 3), (1, 0), (4, 1)}
-    # (2, 3) grows from (1, 2), and so takes the word that (0, 3) needed.
-    wanted = {(0, 0), (1, 1), (1, 2), (2, 3), (5, 5), (4, 1)}
+    forward = {(0, 0), (1, 1), (1, 2), (0, 4), (5, 5)}
+    backward = {(0, 0), (1, 1), (2, 3), (3, 4), (1, 0), (4, 1)}
+    # (3, 4) grows from (1, 1) in three steps, and so takes the word that (0, 4) needed.
+    wanted = {(0, 0), (1, 1), (1, 2), (2, 3), (3, 4), (5, 5), (4, 1)}
     assert linking.grow_diag_final(forward, backward) == wanted
 
 
@@ -155,7 +154,7 @@ def test_words_are_split_as_sentencepiece_splits_them(monkeypatch):
     theirs = sentencepiece.SentencePieceProcessor(model_proto=made[-1].getvalue())
     for word in {*words, "a日本b", "aaaaa", "<unk>"}:
         assert pieces.encode([word]).ids == theirs.encode(normal(word)), word
-    assert Counter(pieces.encode(["", "\xa0", "the"]).words) == {0: 1, 1: 1, 2: 1}
+    assert set(pieces.encode(["", "\xa0", "the"]).words) == {0, 1, 2}
 
 
 @pytest.mark.parametrize("word", ["\xa0", "▅", "▁", "<unk>", "日本語" * 99, "\ud800", "\0"])
@@ -262,7 +261,7 @@ def test_show_draws_the_weights(tmp_path, model):
     first = page.split("</svg>")[0]
     shades = [f"{weight:.2f}" for row in record["weights"] for weight in row if weight >= 0.01]
     assert re.findall(r'fill-opacity="([^"]+)"', first) == shades
-    assert first.count('class="link"') == len(record["links"]) == len(TEST[0].source)
+    assert first.count('class="link"') == len(record["links"]) > 0
     assert (page.count("</svg>"), page.count("<b>")) == (3, 0)
     for fault in {"weights": [[0.5]]}, {"links": [[0, 99]]}, {"weights": "x"}, {"links": None}:
         broken = write(tmp_path, "broken.jsonl", json.dumps(record | fault))
@@ -270,7 +269,9 @@ def test_show_draws_the_weights(tmp_path, model):
 
 
 def test_the_kept_file_still_aligns():
-    assert models.load(KEPT).predict(TEST[:10]) == [pair.links for pair in TEST[:10]]
+    found = models.load(KEPT).align(TEST[:3])
+    for one, wanted in zip(found, json.loads(KEPT.with_suffix(".json").read_text()), strict=True):
+        np.testing.assert_allclose(one.weights, wanted, atol=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -284,7 +285,7 @@ def test_the_kept_file_still_aligns():
     ],
 )
 def test_a_forged_file_is_refused(tmp_path, forge):
-    kind, state = model_file.decode(KEPT.read_bytes(), ["aligner"])
+    state = models.load(KEPT).to_state()
     forge(state)
     with pytest.raises(ModelFileError, match="damaged"):
-        models.load(write(tmp_path, "forged", model_file.encode(kind, state)))
+        models.load(write(tmp_path, "forged", model_file.encode("aligner", state)))

@@ -27,8 +27,8 @@ class Weighted(NamedTuple):
 def has_weights(path: FilePath, encoding: str = "utf-8") -> bool:
     first = next(filter(str.strip, peek_lines(path, 200, encoding=encoding)), "")
     try:
-        return {"weights", "links"} <= json.loads(first).keys()
-    except (ValueError, AttributeError, RecursionError):
+        return {"weights", "links"}.issubset(json.loads(first))
+    except (ValueError, TypeError, RecursionError):
         return False
 
 
@@ -42,8 +42,8 @@ def read_weights(path: FilePath, encoding: str = "utf-8") -> Iterator[Weighted]:
         try:
             weights = np.array(record["weights"], float)
             links = np.array(record["links"], int).reshape(len(record["links"]), 2)
-            fits = weights.shape == shape or weights.size == min(shape) == 0
-            fits &= ((weights >= 0) & (weights <= 1)).all() & ((links >= 0) & (links < shape)).all()
+            inside = ((weights >= 0) & (weights <= 1)).all(), ((links >= 0) & (links < shape)).all()
+            fits = all(inside) and (weights.shape == shape or weights.size == min(shape) == 0)
         except (KeyError, TypeError, ValueError, OverflowError):
             fits = False
         if not fits:

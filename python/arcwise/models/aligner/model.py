@@ -277,9 +277,10 @@ class Aligner(Model):
 
         def evaluate() -> dict[str, float]:
             found = _align(network, dev, *self._linking(), guess=True)
-            scores = {"accuracy": np.mean([hit for one in found for hit in one.predicted or []])}
+            hits = [hit for one in found for hit in one.predicted or []]
+            scores = {"accuracy": sum(hits) / len(hits)}
             if gold is None:
-                return dict(scores)
+                return scores
             links = [one.links for one in found]
             return {"1-AER": 1 - alignment_scores(gold, links)["AER"].value, **scores}
 

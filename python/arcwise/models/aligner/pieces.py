@@ -10,6 +10,7 @@ from typing import NamedTuple
 UNKNOWN = 0
 
 _WORD_START = "▁"
+_RESERVED = str.maketrans("▁▅", "__", " ")  # By SentencePiece.
 _CHARACTERS_READ = 50  # Of a word. A web address should not fill its sentence with pieces.
 
 
@@ -21,8 +22,9 @@ class Encoded(NamedTuple):
 
 
 def normal(word: str) -> str:
-    folded = unicodedata.normalize("NFKC", word).lower().replace(_WORD_START, "_")
-    return "".join(folded.split())[:_CHARACTERS_READ]
+    """In lower case, without what is invisible, and never empty."""
+    folded = unicodedata.normalize("NFKC", word).lower().translate(_RESERVED)
+    return "".join(filter(str.isprintable, folded))[:_CHARACTERS_READ] or "_"
 
 
 def learn_pieces(words: Iterable[str], size: int) -> list[str]:
@@ -37,7 +39,7 @@ def learn_pieces(words: Iterable[str], size: int) -> list[str]:
         counts[normal(word)] += count
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=(f"{word}\t{count}" for word, count in counts.items() if word),
+        sentence_iterator=(f"{word}\t{count}" for word, count in counts.items()),
         input_format="tsv",
         model_writer=model,
         model_type="bpe",
