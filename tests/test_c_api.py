@@ -5,6 +5,7 @@ import os
 import platform
 import re
 import subprocess
+import sys
 import sysconfig
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +21,7 @@ from processes import printed
 import arcwise
 from arcwise import _core, biaffine, crf, transition, tree
 
+ROOT = Path(__file__).parent.parent
 HEADER = Path(arcwise.get_include(), "arcwise.h")
 SYSTEMS = "arc-standard", "arc-eager", "swap"
 
@@ -278,6 +280,25 @@ def test_the_header_compiles_and_keeps_the_layout_of_version_1(language):
     options = "-fsyntax-only", "-Wall", "-Wextra", "-Werror", "-pedantic", f"-I{HEADER.parent}"
     compile_c(source, *options, *language.split(), "-DARCWISE_NO_PYTHON")
     compile_c(source, *options, *language.split(), "-isystem", sysconfig.get_path("include"))
+
+
+def block_in_the_docs(language):
+    page = (ROOT / "docs" / "c-interface.md").read_text("utf-8")
+    return page.split(f"```{language}\n")[1].split("```")[0]
+
+
+def test_the_module_in_the_docs(tmp_path):
+    paths = f"-I{HEADER.parent}", f"-I{sysconfig.get_path('include')}"
+    late = ["-undefined", "dynamic_lookup"] * (sys.platform == "darwin")
+    output = "-o", str(tmp_path / "tiny.so")
+    compile_c(block_in_the_docs("c"), "-shared", "-fPIC", *late, *paths, *output, "-xc")
+    code = f"import sys; sys.path += [{str(tmp_path)!r}]; import tiny; print(tiny.best_heads())"
+    assert printed(code) == "(2, 0)"
+
+
+def test_the_cython_in_the_docs_is_the_example_s():
+    example = (ROOT / "examples" / "cython" / "pipeline.pyx").read_text("utf-8")
+    assert all(part in example for part in block_in_the_docs("cython").split("...\n"))
 
 
 def test_the_pxd_declares_what_the_header_does():
