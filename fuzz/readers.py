@@ -18,7 +18,7 @@ from typing import Any, get_args
 import numpy as np
 
 from arcwise import formats
-from arcwise._core.parsers import Blocks
+from arcwise._core.parsers import MAX_WORDS, Blocks
 from arcwise.formats import FormatError
 from arcwise.formats.aligned import load_links
 from arcwise.formats.conllu import parse_block
@@ -84,7 +84,8 @@ def blocks(path: Path, encoding: str) -> None:
     for number, text in found:
         fast = Blocks([text])
         [forms] = fast.forms()
-        fast.corpus((True, True, True))
+        if len(forms) <= MAX_WORDS:
+            fast.corpus((True, True, True))
         zeros = np.zeros(len(forms), np.int64)
         spliced = fast.splice(zeros, zeros, ["dep"])
         try:

@@ -78,3 +78,16 @@ BROKEN = {
 def test_broken_model_files(tmp_path, message):
     with pytest.raises(ModelFileError, match=f"damaged: .*{message}"):
         models.load(write(tmp_path, "model", BROKEN[message](MODEL.read_bytes())))
+
+
+@pytest.mark.parametrize(
+    ("templates", "options", "column"),
+    [(False, {"characters": True}, None), (False, {}, "LEMMA"), (True, {"characters": True}, None)],
+    ids=["characters of dicts", "lemmas of dicts", "characters with no scheme"],
+)
+def test_a_tagger_whose_settings_contradict_each_other(templates, options, column):
+    state = models.Tagger().fit([["a" if templates else {"a": 1}]], [["x"]]).to_state()
+    state.settings["options"] |= options
+    state.settings["column"] = column
+    with pytest.raises(ModelFileError, match="damaged: a tagger of characters"):
+        models.base.from_bytes(model_file.encode("tagger", state))
