@@ -14,13 +14,16 @@ MOST_BYTES = 64
 ORIGINALS = [
     models.load(KEPT / f"v1-{name}.model")
     for name in ("biaffine", "neural-transition", "biaffine-bert")
-] + [models.load(KEPT.parent / "models" / "summarizer-v1.model")]
+] + [models.load(KEPT.parent / "models" / f"{name}-v1.model") for name in ("summarizer", "aligner")]
 
 
 def use(model: Any, folder: Path) -> None:
     if model.kind == "summarizer":
         [summary] = model.predict(["The farmer sold two horses."])
         assert isinstance(summary, str)
+    elif model.kind == "aligner":
+        [links] = model.predict([(["two", "horses"], ["deux", "beaux", "chevaux"])])
+        assert all(i < 2 and j < 3 for i, j in links)
     else:
         use_parser(model, folder)
 
