@@ -1,8 +1,10 @@
 """Checks of a model's options. Each returns the value, or raises an error that names the option."""
 
 import numbers
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+_Value = TypeVar("_Value")
 
 
 def one_of(name: str, value: str, choices: Sequence[str]) -> str:
@@ -27,3 +29,7 @@ def integer(name: str, value: Any, least: int, most: int = 2**63 - 1) -> int:
     if not least <= int(value) <= most:
         raise ValueError(complaint)
     return int(value)
+
+
+def optional(check: Callable[..., _Value], name: str, value: Any, *bounds: float) -> _Value | None:
+    return None if value is None else check(name, value, *bounds)

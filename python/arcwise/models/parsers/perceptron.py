@@ -17,7 +17,7 @@ from arcwise.formats.conllu import parse_block
 from arcwise.models.base import Model, NotFittedError
 from arcwise.models.corpus import batches, input_format, read_sentences
 from arcwise.models.model_file import State
-from arcwise.models.options import integer
+from arcwise.models.options import integer, optional
 from arcwise.models.parsers.inputs import InputTags, OwnTags, missing_upos
 from arcwise.models.parsers.treebank import (
     Treebank,
@@ -119,9 +119,7 @@ class Parser(Model):
         self.use_input_tags = bool(use_input_tags)
         self.epochs = integer("epochs", epochs, 1, 10_000)
         self.seed = integer("seed", seed, 0, 2**63 - 1)
-        self.hash_bits = hash_bits
-        if hash_bits is not None:
-            self.hash_bits = integer("hash_bits", hash_bits, core.MIN_BITS + 1, core.MAX_BITS)
+        self.hash_bits = optional(integer, "hash_bits", hash_bits, core.MIN_BITS + 1, core.MAX_BITS)
         self.history: list[Epoch] = []
         self.lifted_trees = 0
         self._trained: _Trained | None = None

@@ -13,7 +13,7 @@ import numpy as np
 from arcwise._core import tagger as core
 from arcwise.formats import Format, FormatError, read_lines
 from arcwise.models.alphabet import current_alphabet
-from arcwise.models.options import integer
+from arcwise.models.options import integer, optional
 from arcwise.models.tagger import lemmas
 from arcwise.models.tagger.characters import characters_of, to_unit_tags
 from arcwise.models.tagger.inputs import describe_inputs
@@ -75,8 +75,7 @@ class Options:
             rest[name] = bool(rest[name])
         rest["seed"] = integer("seed", rest["seed"], 0)
         rest["min_count"] = integer("min_count", rest["min_count"], 1)
-        if rest["token_column"] is not None:
-            rest["token_column"] = integer("token_column", rest["token_column"], -1000)
+        rest["token_column"] = optional(integer, "token_column", rest["token_column"], -1000)
         return cls(templates, column, scheme=scheme, **rest)
 
     def recipe(self, reads_dicts: bool = False) -> Recipe:

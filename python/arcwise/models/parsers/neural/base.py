@@ -18,7 +18,7 @@ from arcwise.models.neural.batching import by_tokens
 from arcwise.models.neural.devices import find_device, reporting_full_memory, seeded
 from arcwise.models.neural.encoder import Encoder
 from arcwise.models.neural.loop import Recipe, Run, Task, train
-from arcwise.models.options import integer, real
+from arcwise.models.options import integer, optional, real
 from arcwise.models.parsers.inputs import InputTags, missing_upos
 from arcwise.models.parsers.neural.inventory import Inventory
 from arcwise.models.parsers.neural.network import ParserNetwork
@@ -114,18 +114,15 @@ class NeuralParser(Model):
         if encoder is not None and hidden is not None:
             raise ValueError("hidden is the width of the BiLSTM; a pretrained encoder has its own")
 
-        def given(check: Any, name: str, value: Any, least: float, most: float) -> Any:
-            return None if value is None else check(name, value, least, most)
-
         self.encoder = None if encoder is None else os.fspath(encoder)
         self.use_input_tags = bool(use_input_tags)
-        self.hidden: int | None = given(integer, "hidden", hidden, 1, 4096)
-        self.layers: int | None = given(integer, "layers", layers, 1, 256 if encoder else 16)
-        self.dropout: float | None = given(real, "dropout", dropout, 0, 1)
-        self.epochs: int | None = given(integer, "epochs", epochs, 1, 10_000)
-        self.batch_tokens: int | None = given(integer, "batch_tokens", batch_tokens, 1, 2**20)
-        self.learning_rate: float | None = given(real, "learning_rate", learning_rate, 1e-9, 1)
-        self.encoder_learning_rate: float | None = given(
+        self.hidden = optional(integer, "hidden", hidden, 1, 4096)
+        self.layers = optional(integer, "layers", layers, 1, 256 if encoder else 16)
+        self.dropout = optional(real, "dropout", dropout, 0, 1)
+        self.epochs = optional(integer, "epochs", epochs, 1, 10_000)
+        self.batch_tokens = optional(integer, "batch_tokens", batch_tokens, 1, 2**20)
+        self.learning_rate = optional(real, "learning_rate", learning_rate, 1e-9, 1)
+        self.encoder_learning_rate = optional(
             real, "encoder_learning_rate", encoder_learning_rate, 0, 1
         )
         self.seed = integer("seed", seed, 0)
