@@ -122,8 +122,10 @@ def test_biaffine(against_floor, name):
     calls, n = on_each(getattr(biaffine, name), [batch], {})
     weight = batch["weight"]
     per_pair = weight.size // weight.shape[-2]
-    rows, heads = (n, 1) if name == "label_scores" else (n + 1, n + 1)
-    operations = 2 * (rows * (weight.size + heads * per_pair)).sum()
+    projected, pairs = (n + 1).sum(), ((n + 1) ** 2).sum()
+    if name == "label_scores":  # Words with the same head share its projection.
+        projected, pairs = sum(len(set(row[row >= 0])) for row in batch["heads"]), n.sum()
+    operations = 2 * (projected * weight.size + pairs * per_pair)
     bytes_in = weight.nbytes + 2 * batch["dep"][0, 0].nbytes * (n + 1).sum()
     against_floor(f"`biaffine.{name}`", "wide", calls, SINGLE, operations, bytes_in)
 
