@@ -49,7 +49,8 @@ def check(data: bytes, folder: Path) -> None:
     tagger = Tagger(templates=text, epochs=1, dropout=0, trainer="sgd")
     tagger.fit([rows] * 3, [["a"] * len(rows)] * 2 + [["b"] * len(rows)])
     attributes = {feature.attribute for feature in tagger.heaviest_features(10_000)}
-    lines = [line.strip(" \t\r") for line in text.split("\n")]
+    stripped = (line.strip(" \t\r") for line in text.split("\n"))
+    lines = [line for line in stripped if not line.startswith("#")]
     if not any(re.search("%[^xl]|%lo", line) for line in lines):
         spelled = {expanded(line, words, at) for line in lines for at in range(len(words))}
         assert attributes <= spelled | {"B"}
