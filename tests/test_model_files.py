@@ -133,6 +133,7 @@ def test_forged_arrays_are_checked_before_use(tmp_path, tagger):
         {"column": "HEAD"},
         {"history": [1]},
         {"options": {"templates": "templates.txt"}},
+        {"options": {"templates": ""}},
         {"options": {"unknown": 1}},
         {"parameters": None},
     ],

@@ -207,7 +207,8 @@ class Tagger(Model):
     @classmethod
     def from_state(cls, state: State) -> "Tagger":
         options = state.setting("options", dict)
-        if not isinstance(text := options.get("templates"), str | None) or "%" not in (text or "%"):
+        text = options.get("templates")
+        if text is not None and not (isinstance(text, str) and "%" in text):
             raise ValueError("the templates are invalid")  # They must not be taken for a path.
         tagger, trained = cls(**options), Trained.from_state(state)
         column = state.settings.get("column")
