@@ -1,6 +1,5 @@
 """The documents that a summarizer learns from and summarises, from files or from Python."""
 
-import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
@@ -44,13 +43,3 @@ def read_pairs(name: str, data: Pairs, encoding: str) -> Iterator[tuple[str, lis
             raise TypeError(f"{name}[{index}] is not a pair of a source and a target")
         source = as_source(f"the source of {name}[{index}]", pair[0])
         yield source, _strings(f"the target of {name}[{index}]", pair[1])
-
-
-def json_line(record: Mapping[str, Any], encoding: str) -> str:
-    """With escapes only if the encoding needs them."""
-    line = json.dumps(record, ensure_ascii=False)
-    try:
-        line.encode(encoding)
-    except UnicodeEncodeError:
-        line = json.dumps(record)
-    return line + "\n"

@@ -11,6 +11,7 @@ import torch
 from arcwise.formats import FilePath, Format, read_lines
 from arcwise.formats.detect import is_jsonl
 from arcwise.formats.files import peek_lines
+from arcwise.formats.jsonl import json_line
 from arcwise.metrics import text_scores
 from arcwise.models.base import Model, NotFittedError
 from arcwise.models.model_file import State
@@ -310,7 +311,7 @@ class Summarizer(Model):
             return
         ahead, behind = itertools.tee(documents.read_objects(source, encoding))
         for summary in self._summaries((text for _, _, text in ahead), **options):
-            yield documents.json_line(_with_summary(next(behind)[1], summary), encoding)
+            yield json_line(_with_summary(next(behind)[1], summary), encoding)
 
     def to_state(self) -> State:
         network, vocabulary, search = self._parts()
