@@ -19,7 +19,7 @@ from arcwise.models.neural import processes, weights
 from arcwise.models.neural.batching import by_tokens
 from arcwise.models.neural.devices import find_device, reporting_full_memory, seeded
 from arcwise.models.neural.loop import Recipe, Run, Task, train
-from arcwise.models.options import integer, one_of, real
+from arcwise.models.options import integer, one_of, optional, real
 from arcwise.models.summarizer import documents
 from arcwise.models.summarizer.documents import Pairs, Strings
 from arcwise.models.summarizer.network import PointerGenerator
@@ -119,22 +119,19 @@ class Summarizer(Model):
         learning_rate: float | None = None,
         seed: int = 0,
     ) -> None:
-        def given(check: Any, name: str, value: Any, least: float, most: float) -> Any:
-            return None if value is None else check(name, value, least, most)
-
         sizes = _PRESETS[one_of("preset", preset, list(_PRESETS))]
-        self.hidden: int = given(integer, "hidden", hidden, 1, 4096) or sizes[0]
-        self.embedding: int = given(integer, "embedding", embedding, 1, 4096) or sizes[1]
-        self.vocabulary: int = given(integer, "vocabulary", vocabulary, 1, 10**6) or sizes[2]
+        self.hidden: int = optional(integer, "hidden", hidden, 1, 4096) or sizes[0]
+        self.embedding: int = optional(integer, "embedding", embedding, 1, 4096) or sizes[1]
+        self.vocabulary: int = optional(integer, "vocabulary", vocabulary, 1, 10**6) or sizes[2]
         self.max_source = integer("max_source", max_source, 1, _MAX_SOURCE)
         self.max_target = integer("max_target", max_target, 1, _MAX_LENGTH)
         self.copy, self.coverage = bool(copy), bool(coverage)
         self.beam = integer("beam", beam, 1, _MAX_BEAM)
-        self.min_length: int | None = given(integer, "min_length", min_length, 1, max_target)
+        self.min_length: int | None = optional(integer, "min_length", min_length, 1, max_target)
         self.dropout = real("dropout", dropout, 0, 1)
-        self.epochs: int | None = given(integer, "epochs", epochs, 1, 10_000)
-        self.batch_tokens: int | None = given(integer, "batch_tokens", batch_tokens, 1, 2**20)
-        self.learning_rate: float | None = given(real, "learning_rate", learning_rate, 1e-9, 1)
+        self.epochs: int | None = optional(integer, "epochs", epochs, 1, 10_000)
+        self.batch_tokens: int | None = optional(integer, "batch_tokens", batch_tokens, 1, 2**20)
+        self.learning_rate: float | None = optional(real, "learning_rate", learning_rate, 1e-9, 1)
         self.seed = integer("seed", seed, 0)
         self.history: list[Epoch] = []
         self._fitted: tuple[PointerGenerator, Vocabulary, Search] | None = None
