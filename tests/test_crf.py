@@ -168,6 +168,7 @@ def test_large_weights_leave_forbidden_counts_at_zero():
     assert_allclose(counts.transitions, [[5e29, 0], [0, 5e29]], atol=1e23)
 
 
+@pytest.mark.large
 def test_the_most_tags(rng):
     batch = random_batch(rng, np.float32, 1, 2, crf.MAX_TAGS) | {"lengths": [2]}
     first, second = batch["emissions"][0].astype(float)

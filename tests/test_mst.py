@@ -61,6 +61,7 @@ class TestMst:
             tree.mst(scores)
 
 
+@pytest.mark.large
 def test_the_most_words_with_the_deepest_nesting():
     positions = np.arange(tree.MAX_WORDS + 1, dtype=np.float32)
     scores = -np.abs(positions[:, None] - positions)

@@ -23,7 +23,7 @@ def log_count(n, single_root, projective):
 
 
 @every_kind
-@pytest.mark.parametrize("words", [1, 2, 9, 64, 200, 400])
+@pytest.mark.parametrize("words", [1, 2, 9, 64, 200, pytest.param(400, marks=pytest.mark.large)])
 def test_equal_scores_count_the_trees(kind, words):
     scores = np.full((1, words + 1, words + 1), 3.0)
     expected = log_count(words, **kind)
@@ -46,7 +46,7 @@ def test_spanning_marginals_match_the_inverse_laplacian(rng, words):
 
 @every_kind
 @pytest.mark.parametrize("scale", [1, 10, 100, 1000])
-@pytest.mark.parametrize("symmetric", [False, True])
+@pytest.mark.parametrize("symmetric", [False, pytest.param(True, marks=pytest.mark.large)])
 def test_the_functions_agree_with_one_another(rng, kind, scale, symmetric):
     scores, direction = rng.normal(0, scale, (3, 31, 31)), rng.normal(size=(3, 31, 31))
     scores += symmetric * scores.swapaxes(1, 2)
@@ -78,6 +78,7 @@ def test_a_single_root_is_indifferent_to_a_shift_of_its_arcs(rng, projective, sh
     assert_allclose(tree.marginals(shifted, projective=projective), expected, atol=1e-11)
 
 
+@pytest.mark.large
 @pytest.mark.parametrize("words", [300, 307, 320, 376, 377, 378])
 def test_projective_weights_that_near_the_largest_double(words):
     scores = np.zeros((1, words + 1, words + 1))
@@ -85,7 +86,9 @@ def test_projective_weights_that_near_the_largest_double(words):
     assert_allclose(tree.entropy(scores, projective=True), log_count(words, True, True))
 
 
-@pytest.mark.parametrize(("words", "scale"), [(100, 10), (200, 5), (380, 0.01)])
+@pytest.mark.parametrize(
+    ("words", "scale"), [(100, 10), (200, 5), pytest.param(380, 0.01, marks=pytest.mark.large)]
+)
 def test_levelled_weights_agree_with_log_space(rng, words, scale):
     """A forbidden arc rules the levelled try out, and one this weak changes nothing."""
     scores = rng.normal(0, scale, (2, words + 1, words + 1))
