@@ -87,7 +87,6 @@ class DeviceArray:
     """The little of cupy.ndarray that arcwise uses. Like that, it cannot be read by accident."""
 
     device = types.SimpleNamespace(id=0)
-    downloads = 0
 
     def __init__(self, values):
         self.values, self.shape, self.dtype = values, values.shape, values.dtype
@@ -117,7 +116,6 @@ class DeviceArray:
             return DeviceArray(self.values @ other.values)
 
     def get(self):
-        DeviceArray.downloads += 1
         return self.values.copy()
 
 

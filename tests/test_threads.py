@@ -9,7 +9,13 @@ from calls import NAMES, assert_identical, every_call, outputs
 
 import arcwise
 
-LARGE = every_call(size=400, width=40, features=20)
+# Each is large enough to be shared among threads. The dearer functions need fewer items for that.
+DEAR = ("log_partition", "marginals", "log_prob", "entropy", "top_k", "sample", "eisner", "scores")
+LARGE = every_call(size=400, width=40, features=20) | {
+    name: call
+    for name, call in every_call(size=96, width=24, features=40).items()
+    if name.endswith(DEAR) and name != "biaffine.label_scores"
+}
 
 
 @pytest.mark.usefixtures("backend")
