@@ -36,7 +36,7 @@ def pytest_addoption(parser):
     add = parser.addoption
     add("--gpu", action="store_true", help="run only the tests that need a GPU, and skip none")
     add("--emulate-all", action="store_true", help="emulate the GPU in the large tests too")
-    add("--kernels", action="store_true", help="run the CPU kernels' tests, and any files named")
+    add("--kernels", action="store_true", help="use no GPU; by default, run the kernel suite")
 
 
 def pytest_ignore_collect(collection_path, config):
