@@ -79,7 +79,7 @@ Argument Argument::required(const char* name, py::handle value, Holds holds) {
   if (rule.kinds.find(argument.kind_) == std::string_view::npos || type.itemsize() > 8) {
     const std::string was = argument.kind_ == 'O' && array.ndim() == 0
                                 ? join(" is of type ", Py_TYPE(value.ptr())->tp_name)
-                                : join(" has dtype ", py::str(type));
+                                : join(" has dtype ", py::str(py::handle(type)));
     throw py::type_error(join(name, was, "; expected an array of ", rule.description));
   }
   if (argument.kind_ == 'f') argument.float_bytes_ = static_cast<int>(type.itemsize());
