@@ -179,7 +179,7 @@ _ORDERS = (
 def _count(name: str, value: Any) -> Any:
     if isinstance(value, bool) or not (isinstance(value, int) or hasattr(value, "__index__")):
         raise TypeError(f"{name} is {value!r}; expected an integer")
-    count = value if isinstance(value, int | torch.SymInt) else operator.index(value)
+    count = value if isinstance(value, (int, torch.SymInt)) else operator.index(value)
     if not 1 <= count <= _core.MAX_RANKS:
         raise ValueError(f"{name} is {count}; expected an integer from 1 to {_core.MAX_RANKS}")
     return count

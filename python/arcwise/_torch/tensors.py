@@ -26,7 +26,7 @@ def as_tensor(name: str, value: Any) -> Any:
     if value is None:
         return None
     try:
-        if isinstance(value, list | tuple):
+        if isinstance(value, (list, tuple)):  # PyTorch 2.4 cannot compile a union.
             tensor = torch.tensor(value, device="cpu")
             if tensor.is_floating_point():
                 return torch.tensor(
