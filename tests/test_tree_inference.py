@@ -78,6 +78,19 @@ def test_a_single_root_is_indifferent_to_a_shift_of_its_arcs(rng, projective, sh
     assert_allclose(tree.marginals(shifted, projective=projective), expected, atol=1e-11)
 
 
+@every_kind
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("level", [-1e9, -1e17, -1e32, 1e32])
+def test_a_word_whose_arcs_all_have_one_huge_score_is_indifferent(rng, kind, dtype, level):
+    scores = rng.normal(size=(3, 6, 6)).astype(dtype)
+    scores[:, :, 0] += np.array([[-3], [0], [5]], dtype)
+    scores[:, 2] = 0
+    masked = scores.copy()
+    masked[:, 2] = level
+    for function in tree.marginals, tree.entropy:
+        assert_allclose(function(masked, **kind), function(scores, **kind), rtol=1e-6, atol=1e-6)
+
+
 @pytest.mark.large
 @pytest.mark.parametrize("words", [300, 307, 320, 376, 377, 378])
 def test_projective_weights_that_near_the_largest_double(words):
@@ -96,3 +109,14 @@ def test_levelled_weights_agree_with_log_space(rng, words, scale):
     scores[:, 1, 50] = [-200, -np.inf]
     for function in tree.log_partition, tree.marginals, tree.entropy:
         assert_allclose(*function(scores, projective=True), rtol=1e-10, atol=1e-10)
+
+
+@every_kind
+def test_a_short_ranking_begins_a_long_one_despite_ties(rng, kind):
+    """Short lists prune their queue early, and long ones meet the same forks again."""
+    scores = rng.integers(-9, 9, (2, 20, 20)).astype(float)
+    heads, totals = tree.top_k(scores, 300, **kind)
+    assert [len(np.unique(item, axis=0)) for item in heads] == [300, 300]
+    assert (np.diff(totals) <= 0).all()
+    for k in 1, 2, 7, 60:
+        assert_allclose(tree.top_k(scores, k, **kind)[1], totals[:, :k], rtol=0)

@@ -123,8 +123,12 @@ class ArcWeights {
         first = greater(gain, first);
       }
     }
-    const double root_shift =
-        single_root && __builtin_fabs(second) < 1000 ? static_cast<int>(second) : 0;
+    double root_shift = single_root && __builtin_fabs(second) < 1000 ? static_cast<int>(second) : 0;
+    // A huge root arc would round the shift away. That is harmless only if the arc has no chance.
+    for (Index word = 1; word <= words && root_shift != 0; ++word) {
+      const double root = arcs.into(word)[0], lost = (root - root_shift) - root + root_shift;
+      if (__builtin_fabs(lost) > 1e-12 && root - shifts[word] > -2000) root_shift = 0;
+    }
     for (Index word = 1; word <= words; ++word) {
       shifts[word] = greater(shifts[word], arcs.into(word)[0] - root_shift);
     }
