@@ -25,6 +25,7 @@ from arcwise.models.aligner.network import MaskAlign
 from arcwise.models.aligner.pieces import Pieces, learn_pieces, normal
 from arcwise.models.aligner.translator import Shape
 from arcwise.models.neural.batching import by_tokens
+from arcwise.models.neural.checkpoint import Checkpoint
 from arcwise.models.neural.devices import seeded
 
 pytestmark = pytest.mark.usefixtures("one_torch_thread")
@@ -252,6 +253,39 @@ def test_links_stay_on_their_lines_after_a_blank_one(tmp_path, model):
     pages = [run("show", file, "--text", text).stdout.split("</h1>")[1] for file in (gold, links)]
     assert pages[0] == pages[1]
     assert "is an input" in refusal("predict", model, text, "-o", text)
+
+
+def test_links_never_replace_their_text(tmp_path):
+    source, target = write(tmp_path, "e", "wa\n"), write(tmp_path, "f", "aw\n")
+    for output in source, target:
+        with pytest.raises(ValueError, match="is an input"):
+            models.load(KEPT).predict_file(source, output, target_file=target)
+    assert (source.read_text(), target.read_text()) == ("wa\n", "aw\n")
+
+
+def test_dev_links_that_stop_short_are_refused(tmp_path):
+    gold = write(tmp_path, "gold", as_links(pair.links for pair in TEST[:20]))
+    with pytest.raises(ValueError, match="only 20 of the dev text's 30 pairs"):
+        Aligner(**SMALL, epochs=1).fit(TEST, TEST, dev_links=gold)
+
+
+def test_a_resumed_run_gives_the_same_model(tmp_path, monkeypatch):
+    def fit(**given):
+        return Aligner(width=8, epochs=3).fit(TRAIN[:40], TEST[:5], **given)
+
+    def write_and_stop(*given):
+        save(*given)
+        raise KeyboardInterrupt
+
+    whole, save = fit(), Checkpoint.write
+    with monkeypatch.context() as patch:
+        patch.setattr(Checkpoint, "write", write_and_stop)
+        with pytest.raises(KeyboardInterrupt):
+            fit(checkpoint=tmp_path / "checkpoint")
+    assert (tmp_path / "checkpoint").exists()
+    resumed = fit(checkpoint=tmp_path / "checkpoint")
+    assert same_weights(whole.network, resumed.network)
+    assert whole.history == resumed.history
 
 
 def test_show_draws_the_weights(tmp_path, model):

@@ -85,8 +85,6 @@ def command(
     loaded = models.load(model)
     if os.path.isfile(output) and os.path.samefile(model, output):
         raise ValueError(f"{output} is the model; the output would replace it")
-    if loaded.kind == "aligner":  # Links do not repeat their text.
-        options.refuse_overwriting(output, [source, own["target_file"]])
     if hasattr(loaded, "to"):
         loaded.to(device or "cpu")
         if threads:

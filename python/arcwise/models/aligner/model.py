@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -342,6 +343,14 @@ class Aligner(Model):
     def predict(self, pairs: Iterable[Pair], **options: Any) -> list[Links]:
         """Like `align`, but gives the links alone."""
         return [alignment.links for alignment in self.align(pairs, **options)]
+
+    def predict_file(self, source: FilePath, target: FilePath = "-", **options: Any) -> None:
+        """Writes the links to `target`. They do not repeat their text, so may not replace it."""
+        for text in source, options.get("target_file"):
+            are_files = all(p and p != "-" and os.path.isfile(p) for p in (text, target))
+            if text and are_files and os.path.samefile(text, target):
+                raise ValueError(f"{target} is an input; choose another name for the output")
+        super().predict_file(source, target, **options)
 
     def _annotate(
         self, source: FilePath, format: Format | None, encoding: str, **options: Any

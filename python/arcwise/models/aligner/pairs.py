@@ -45,7 +45,11 @@ def read_pairs(
 def gold_links(pairs: list[SentencePair], path: FilePath | None) -> list[Links] | None:
     """The links in the file, or else those that the pairs carry, if any."""
     if path is not None:
-        pairs = with_links(path, load_links(path).pairs, pairs)
+        file = load_links(path)
+        if not file.is_wa and 0 < len(file.pairs) < len(pairs):
+            sizes = f"{len(file.pairs):,} of the dev text's {len(pairs):,} pairs"
+            raise ValueError(f"{place(path)} has lines for only {sizes}")
+        pairs = with_links(path, file.pairs, pairs)
     links = [pair.links for pair in pairs]
     if path is not None and not any(links):
         raise ValueError(f"{place(path)} has no links")
