@@ -1,11 +1,14 @@
 """Tree distributions at lengths past enumeration."""
 
 import math
+from fractions import Fraction
 
 import numpy as np
 import pytest
+import reference
 from numpy.testing import assert_allclose
 
+import arcwise
 from arcwise import tree
 
 pytestmark = pytest.mark.usefixtures("backend")
@@ -120,3 +123,18 @@ def test_a_short_ranking_begins_a_long_one_despite_ties(rng, kind):
     assert (np.diff(totals) <= 0).all()
     for k in 1, 2, 7, 60:
         assert_allclose(tree.top_k(scores, k, **kind)[1], totals[:, :k], rtol=0)
+
+
+@pytest.mark.parametrize("levels", [[0, -1e30], [0, 3e38, -3e38], [0, 1e9, -1e9, 1e30, -1e30]])
+def test_projective_marginals_where_huge_scores_add_up(rng, backend, levels):
+    if backend not in arcwise.build_info()["isas"]:
+        pytest.skip("a GPU sums scores in two doubles")
+    scores = rng.normal(size=(150, 5, 5)) + rng.choice(levels, (150, 5, 5))
+    trees = np.array(list(reference.all_trees(4, projective=True)))[:, -4:]
+    words, expected = np.arange(1, 5), np.zeros_like(scores)
+    for item, wanted in zip(scores, expected, strict=True):
+        totals = [sum(map(Fraction, item[words, heads])) for heads in trees]
+        best = max(totals)
+        weights = np.exp([float(max(total - best, -700)) for total in totals])
+        np.add.at(wanted, (words, trees), (weights / weights.sum())[:, None])
+    assert_allclose(tree.marginals(scores, projective=True), expected, atol=1e-9)

@@ -11,11 +11,11 @@ inline namespace ARCWISE_ISA {
 // addition makes, so that huge scores cancel exactly.
 template <bool of_entropy>
 struct Logarithm {
-  Total scores{-kInfinity<double>};
+  LongTotal scores{-kInfinity<double>};
   double rest = 0;
   double slope = 0;  // The derivative of the logarithm, or the entropy of what was summed.
 
-  static Logarithm of(double score, double direction) { return {Total(score), 0, direction}; }
+  static Logarithm of(double score, double direction) { return {LongTotal(score), 0, direction}; }
 
   bool is_zero() const { return !scores.is_finite(); }
   double log_over(const Logarithm& other) const {
@@ -40,7 +40,7 @@ struct Logarithm {
   }
 
   friend void include(Summary& summary, const Logarithm& factor, Along) {
-    summary.log_partition += factor.scores + factor.rest;
+    summary.log_partition += factor.scores.rounded() + factor.rest;
     summary.slope += factor.slope;
   }
 

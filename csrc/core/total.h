@@ -45,9 +45,51 @@ class Total {
   ARCWISE_INLINE bool is_finite() const { return is_finite_number(high_); }
 
  private:
+  friend class LongTotal;
   static constexpr double kShrink = 0x1p-32;
 
   double high_, low_;  // low_ means nothing once high_ is not finite.
+};
+
+// A Total with a third part. Three scores of -1e30 leave a rounding error near 1e14 in the second
+// part, which would in turn round the ordinary scores beside them.
+class LongTotal {
+ public:
+  ARCWISE_INLINE constexpr explicit LongTotal(double value) : high_(value * Total::kShrink) {}
+
+  ARCWISE_INLINE LongTotal operator+(LongTotal other) const {
+    const double carry = add(other.high_, high_);
+    other.low_ += low_ + add(other.middle_, middle_);
+    other.low_ += add(other.middle_, carry);
+    return other;
+  }
+  ARCWISE_INLINE LongTotal operator-() const {
+    LongTotal negated(0);
+    negated.high_ = -high_, negated.middle_ = -middle_, negated.low_ = -low_;
+    return negated;
+  }
+  ARCWISE_INLINE double operator-(LongTotal other) const {
+    return (*this + -other).rounded().value();
+  }
+
+  ARCWISE_INLINE bool is_finite() const { return is_finite_number(high_); }
+  ARCWISE_INLINE Total rounded() const {
+    Total total;
+    total.high_ = high_;
+    if (is_finite()) total.low_ = add(total.high_, middle_) + low_;
+    return total;
+  }
+
+ private:
+  // Returns what rounding took from the sum.
+  ARCWISE_INLINE static double add(double& sum, double term) {
+    const double before = sum;
+    sum += term;
+    const double taken = sum - before;
+    return (before - (sum - taken)) + (term - taken);
+  }
+
+  double high_, middle_ = 0, low_ = 0;
 };
 
 // log(part / whole), from their logarithms. NaN if the whole is empty or invalid.
