@@ -288,6 +288,11 @@ def test_a_resumed_run_gives_the_same_model(tmp_path, monkeypatch):
     assert whole.history == resumed.history
 
 
+def test_both_sides_are_not_taken_for_one(tmp_path, model):
+    text = write(tmp_path, "text", as_text(TEST))
+    assert "holds one side" in refusal("predict", model, text, "--target-file", text)
+
+
 def test_show_draws_the_weights(tmp_path, model):
     text = as_text(TEST[:1]) + "<b>&x ||| </svg>\n||| a\n"
     lines = run("predict", model, "-", "--weights", stdin=text).stdout

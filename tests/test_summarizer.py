@@ -266,6 +266,25 @@ def test_the_commands(tmp_path):
     assert "<stdin>:2: the object has no field 'source'" in result.stderr
 
 
+def test_references_are_neither_lost_nor_read_nor_mistaken_for_summaries(tmp_path):
+    model, file = tmp_path / "model", tmp_path / "data.jsonl"
+    trained().save(model)
+    formats.write_jsonl(file, [TEST[0] | {"target": "zebra plan"}])
+    run("predict", model, file, "-o", file)
+    assert json.loads(run("eval", file, file, "--json").stdout)["metrics"]["ROUGE-1"]["value"] == 0
+    formats.write_jsonl(file, [record := TEST[0] | {"reference": "document 17"}])
+    assert "rename that field" in run("predict", model, file, "-o", file).stderr
+    assert list(formats.read_jsonl(file)) == [record]
+    assert "not a table" in run("predict", model, file.rename(tmp_path / "data.csv")).stderr
+    with pytest.raises(TypeError, match=r"sources\[0\] is a pair"):
+        trained().predict([("A source.", "Its target.")])
+
+
+def test_a_run_too_short_for_coverage_says_so(caplog):
+    Summarizer(**SMALL, epochs=1).fit(TRAIN[:5])
+    assert "before the coverage phase" in caplog.text
+
+
 def test_show_marks_copied_words_and_text_stays_text(tmp_path):
     own = {"source": ["<b>", "Ann left"], "target": "Ann <i> left", "copied": [[0, 3, 4, 7]]}
     other = {"source": "Bo came", "prediction": "bo went", "target": "<script>", "id": "<u>"}

@@ -51,6 +51,9 @@ def read_parallel(
         if None in sides:
             longer, shorter = (path, target_path) if source else (target_path, path)
             raise FormatError(longer, number, f"{place(shorter)} has no line to go with this one")
+        if "|||" in source or "|||" in target:
+            mixed = path if "|||" in source else target_path
+            raise FormatError(mixed, number, "this has |||, but each of two files holds one side")
         yield SentencePair(source, target, line=number)
 
 

@@ -299,7 +299,7 @@ class GoldText(Gold):
     FORMATS = ("text", "jsonl", "parallel")
     OPTIONS = ("tokenizer", "stem")
 
-    def _read(self, path: FilePath) -> tuple[list[_Segment], Lines]:
+    def _read(self, path: FilePath, is_gold: bool = False) -> tuple[list[_Segment], Lines]:
         lines = list(formats.read_lines(path, encoding=self.options.encoding))
         first = next((line.strip() for _, line in lines if line.strip()), "")
         is_json = is_jsonl(path, first)
@@ -308,7 +308,9 @@ class GoldText(Gold):
             if line.strip() and is_json:
                 record = parse_object(path, number, line)
                 key = next((k for k in ("prediction", "summary") if k in record), "target")
-                key = "target" if path is self.path and "target" in record else key
+                if is_gold and "target" in record:
+                    is_output = record["target"] == record.get("prediction")
+                    key = "reference" if is_output and "reference" in record else "target"
                 source = strings_in(path, number, record, "source") if "source" in record else None
                 targets = strings_in(path, number, record, key)
                 segments.append(_Segment(targets, fingerprint(source) if source else None, line))
@@ -320,7 +322,7 @@ class GoldText(Gold):
         return segments, Lines(path, range(1, len(lines) + 1), [not s.strip() for _, s in lines])
 
     def load(self) -> None:
-        segments, self.file = self._read(self.path)
+        segments, self.file = self._read(self.path, is_gold=True)
         self.segments = [segments[index] for index in self.file.filled]
         self.lines = [index + 1 for index in self.file.filled]
 

@@ -23,6 +23,13 @@ def as_source(name: str, value: Any) -> str:
     return " ".join(_strings(name, value.get("source") if isinstance(value, Mapping) else value))
 
 
+def read_sources(sources: Iterable[Any]) -> Iterator[str]:
+    for index, source in enumerate(sources):
+        if isinstance(source, tuple) and len(source) == 2:  # The model would read its target.
+            raise TypeError(f"sources[{index}] is a pair; give its source, or sentences as a list")
+        yield as_source(f"sources[{index}]", source)
+
+
 def read_objects(path: FilePath, encoding: str) -> Iterator[tuple[int, dict[str, Any], str]]:
     """Each JSON line's number, object and source."""
     for number, line in read_lines(path, encoding=encoding):

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import torch
 
-from arcwise.formats import FilePath, Format, read_lines
+from arcwise.formats import FilePath, Format, FormatError, read_lines
 from arcwise.formats.detect import is_jsonl
-from arcwise.formats.files import peek_lines
+from arcwise.formats.files import extension, peek_lines
 from arcwise.formats.jsonl import json_line
 from arcwise.metrics import text_scores
 from arcwise.models.base import Model, NotFittedError
@@ -82,10 +82,14 @@ def _say_cut(name: str, cut: int, total: int, words: int, option: str) -> None:
         )
 
 
-def _with_summary(record: dict[str, Any], summary: Summary) -> dict[str, Any]:
+def _with_summary(
+    path: FilePath, line: int, record: dict[str, Any], summary: Summary
+) -> dict[str, Any]:
     """`prediction` is what `arcwise eval` prefers to any other field that the input may have."""
-    if "target" in record and record["target"] != record.get("prediction"):
-        record.setdefault("reference", record["target"])
+    is_gold = "target" in record and record["target"] != record.get("prediction")
+    if is_gold and record.setdefault("reference", record["target"]) != record["target"]:
+        cause = "the output keeps 'target' as 'reference', which is taken; rename that field"
+        raise FormatError(path, line, cause)
     own = {"target": summary.text, "prediction": summary.text}
     return record | own | {"copied": summary.copied, "cut_at": summary.cut_at}
 
@@ -249,6 +253,11 @@ class Summarizer(Model):
             final_phase=_COVERAGE_FROM if self.coverage else None,
         )
         self.history = train(task, self._recipe(sum(sizes)), run)
+        if self.coverage and not network.trains_coverage and processes.rank() == 0:
+            _log.warning(
+                "summarizer: training ended before the coverage phase, so the model may repeat "
+                "itself; give it more epochs or minutes"
+            )
         self._fitted = network, vocabulary, search
 
     def _search(
@@ -288,7 +297,7 @@ class Summarizer(Model):
         """A `Summary` of each source: a string, a list of sentences, or a mapping with `source`."""
         if isinstance(sources, str | Mapping):
             raise TypeError("sources is one document; expected a list. predict_file reads files")
-        texts = (documents.as_source(f"sources[{i}]", source) for i, source in enumerate(sources))
+        texts = documents.read_sources(sources)
         bounds = {"min_length": min_length, "max_length": max_length}
         return list(self._summaries(texts, max_source, beam=beam, **bounds))
 
@@ -300,6 +309,9 @@ class Summarizer(Model):
         self, source: FilePath, format: Format | None, encoding: str, **options: Any
     ) -> Iterator[str]:
         if format is None:
+            if extension(source) in (".csv", ".tsv"):
+                cause = "expected JSON lines, not a table; for a document a line, say --format text"
+                raise FormatError(source, None, cause)
             first = "".join(peek_lines(source, 200, encoding=encoding))
             format = "jsonl" if is_jsonl(source, first) else "text"
         if one_of("format", format, ("jsonl", "text")) == "text":
@@ -308,7 +320,7 @@ class Summarizer(Model):
             return
         ahead, behind = itertools.tee(documents.read_objects(source, encoding))
         for summary in self._summaries((text for _, _, text in ahead), **options):
-            yield json_line(_with_summary(next(behind)[1], summary), encoding)
+            yield json_line(_with_summary(source, *next(behind)[:2], summary), encoding)
 
     def to_state(self) -> State:
         network, vocabulary, search = self._parts()
