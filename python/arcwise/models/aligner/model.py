@@ -23,7 +23,7 @@ from arcwise.models.neural import processes, weights
 from arcwise.models.neural.batching import by_tokens
 from arcwise.models.neural.devices import find_device, reporting_full_memory, seeded
 from arcwise.models.neural.loop import Recipe, Run, Task, train
-from arcwise.models.options import integer, one_of, real
+from arcwise.models.options import integer, one_of, optional, real
 from arcwise.models.training import Epoch, history_from_json, history_to_json
 
 MAX_PIECES = 1000  # On each side of a pair.
@@ -155,12 +155,9 @@ class Aligner(Model):
         self.agreement = decoder == "masked" if agreement is None else bool(agreement)
         self.max_length = integer("max_length", max_length, 1, MAX_PIECES)
         self.dropout = real("dropout", dropout, 0, 1)
-        self.epochs = None if epochs is None else integer("epochs", epochs, 1, 10_000)
-        self.batch_tokens, self.learning_rate = batch_tokens, learning_rate
-        if batch_tokens is not None:
-            self.batch_tokens = integer("batch_tokens", batch_tokens, 1, 2**20)
-        if learning_rate is not None:
-            self.learning_rate = real("learning_rate", learning_rate, 1e-9, 1)
+        self.epochs = optional(integer, "epochs", epochs, 1, 10_000)
+        self.batch_tokens = optional(integer, "batch_tokens", batch_tokens, 1, 2**20)
+        self.learning_rate = optional(real, "learning_rate", learning_rate, 1e-9, 1)
         self.seed = integer("seed", seed, 0)
         self.history: list[Epoch] = []
         self._fitted: tuple[MaskAlign, Pieces] | None = None
