@@ -103,7 +103,7 @@ ARCWISE_INLINE Vec<T> load_first(const T* from, Index count, T rest) {
     return live ? _mm256_maskload_pd(from, (__m256i)live) : splat(rest);
   }
 #else
-  Vec<T> v;
+  Vec<T> v{};
   for (int i = 0; i < kLanes<T>; ++i) v[i] = i < count ? from[i] : rest;
   return v;
 #endif
