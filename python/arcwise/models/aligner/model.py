@@ -4,29 +4,25 @@ import hashlib
 import json
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
-
-import numpy as np
-import torch
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from arcwise.formats import FilePath, Format, Links, SentencePair
 from arcwise.metrics import alignment_scores
 from arcwise.models.aligner import linking
+from arcwise.models.aligner.inference import MAX_PIECES, Alignment, align_pairs, encode_pair
 from arcwise.models.aligner.network import MaskAlign
 from arcwise.models.aligner.pairs import Corpus, Pair, gold_links, read_pairs
 from arcwise.models.aligner.pieces import Encoded, Pieces, learn_pieces
 from arcwise.models.aligner.translator import Shape
-from arcwise.models.base import Model, NotFittedError
+from arcwise.models.base import NotFittedError
 from arcwise.models.model_file import State
 from arcwise.models.neural import processes, weights
-from arcwise.models.neural.batching import by_tokens
-from arcwise.models.neural.devices import find_device, reporting_full_memory, seeded
+from arcwise.models.neural.devices import seeded
 from arcwise.models.neural.loop import Recipe, Run, Task, train
+from arcwise.models.neural.model import NeuralModel
 from arcwise.models.options import integer, one_of, optional, real
 from arcwise.models.training import Epoch, history_from_json, history_to_json
-
-MAX_PIECES = 1000  # On each side of a pair.
 
 _SIZES = {  # For a CPU, in the paper, and at most.
     "width": (128, 512, 4096),
@@ -42,69 +38,12 @@ _OPTIONS = (
     *("preset", *_SIZES, "decoder", "leaky", "agreement", "max_length", "dropout"),
     *("epochs", "batch_tokens", "learning_rate", "seed"),
 )
-_CPU_TOKENS, _GPU_TOKENS = 2048, 16_384
 _WORDS_TO_SORT = 32_768
 
 _log = logging.getLogger(__name__)
 
 
-class Alignment(NamedTuple):
-    """`weights` is [source word, target word], from 0 to 1.
-
-    `predicted`, if asked for, says of each target word whether the network guessed all its pieces.
-    """
-
-    links: Links
-    weights: linking.Weights
-    predicted: list[bool] | None
-
-
-def _encode(pieces: Pieces, where: str, pair: SentencePair) -> tuple[Encoded, Encoded]:
-    source, target = (pieces.encode(side[: MAX_PIECES + 1]) for side in (pair.source, pair.target))
-    if max(len(source.ids), len(target.ids)) > MAX_PIECES:
-        raise ValueError(
-            f"{where}: a side has more than {MAX_PIECES:,} subwords, the aligner's limit; "
-            f"split the text into sentences"
-        )
-    return source, target
-
-
-def _align(
-    network: MaskAlign,
-    pairs: Sequence[tuple[Encoded, Encoded]],
-    method: str,
-    threshold: float,
-    guess: bool,
-) -> list[Alignment]:
-    found = {}
-    filled = [index for index, pair in enumerate(pairs) if all(side.ids for side in pair)]
-    sizes = [2 * max(len(side.ids) for side in pairs[index]) for index in filled]
-    for batch in by_tokens(sizes, _CPU_TOKENS if network.embeddings.is_cpu else _GPU_TOKENS):
-        indices = [filled[i] for i in batch]
-        with torch.no_grad(), reporting_full_memory("try --device cpu"):
-            back, ahead = network.read([(pairs[i][0].ids, pairs[i][1].ids) for i in indices])
-            missed = network.scores(1, ahead.states).argmax(2) != ahead.ids if guess else None
-        attention = torch.stack([ahead.attention, back.attention], 1).cpu().numpy()
-        for row, index in enumerate(indices):
-            rows, cols = (side.words for side in pairs[index])
-            forward, backward = attention[row, :, : len(rows), : len(cols)]
-            table = linking.word_weights(forward, backward, rows, cols)
-            if method == "threshold":
-                links = set(zip(*np.nonzero(table > threshold), strict=True))
-            else:
-                links = linking.strongest_links(forward, backward, rows, cols, method)
-            predicted = None
-            if missed is not None:
-                predicted = (np.bincount(cols, missed[row, : len(cols)].tolist()) == 0).tolist()
-            found[index] = Alignment(Links(frozenset(links)), table, predicted)
-    for index in set(range(len(pairs))) - found.keys():
-        height, width = (len(set(side.words)) for side in pairs[index])
-        empty = np.zeros((height, width), np.float32)
-        found[index] = Alignment(Links(), empty, [False] * width if guess else None)
-    return [found[index] for index in range(len(pairs))]
-
-
-class Aligner(Model):
+class Aligner(NeuralModel):
     """Learns word alignment from parallel text alone.
 
     `preset` gives the sizes that are left as None. `decoder="causal"` is the baseline that reads
@@ -114,6 +53,7 @@ class Aligner(Model):
 
     kind = "aligner"
     predict_options = ("target_file", "symmetrize", "threshold", "weights")
+    _option_names = _OPTIONS
 
     def __init__(
         self,
@@ -169,16 +109,7 @@ class Aligner(Model):
 
     @property
     def network(self) -> MaskAlign:
-        """The trained PyTorch module."""
         return self._parts()[0]
-
-    def to(self, device: str) -> "Aligner":
-        """Predicts on `device` from now on. A model is loaded on the CPU."""
-        self.network.to(find_device(str(device)))
-        return self
-
-    def _options(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _OPTIONS}
 
     def _new_network(self, pieces: Pieces) -> MaskAlign:
         for_cpu = self.preset == "cpu"
@@ -227,7 +158,7 @@ class Aligner(Model):
         gold = gold_links([pair for _, pair in held], dev_links)
         pairs = (pair for _, pair in read_pairs("train", train, target_file, encoding))
         pieces, examples = self._examples(pairs)
-        encoded = [_encode(pieces, where, pair) for where, pair in held]
+        encoded = [encode_pair(pieces, where, pair) for where, pair in held]
         self._fit(pieces, examples, encoded, gold, run)
         return self
 
@@ -274,7 +205,7 @@ class Aligner(Model):
             identity.update(ascii(example).encode())
 
         def evaluate() -> dict[str, float]:
-            found = _align(network, dev, *self._linking(), guess=True)
+            found = align_pairs(network, dev, *self._linking(), guess=True)
             hits = [hit for one in found for hit in one.predicted or []]
             scores = {"accuracy": sum(hits) / len(hits)}
             if gold is None:
@@ -315,12 +246,12 @@ class Aligner(Model):
             batch, encoded, words = [], [], 0
             for where, pair in remaining:
                 batch.append(pair)
-                encoded.append(_encode(pieces, where, pair))
+                encoded.append(encode_pair(pieces, where, pair))
                 if (words := words + len(pair.source) + len(pair.target) + 1) >= _WORDS_TO_SORT:
                     break
             if not batch:
                 return
-            yield list(zip(batch, _align(network, encoded, *rule, guess), strict=True))
+            yield list(zip(batch, align_pairs(network, encoded, *rule, guess), strict=True))
 
     def align(
         self,

@@ -13,12 +13,13 @@ from arcwise.formats.detect import is_jsonl
 from arcwise.formats.files import extension, peek_lines
 from arcwise.formats.jsonl import json_line
 from arcwise.metrics import text_scores
-from arcwise.models.base import Model, NotFittedError
+from arcwise.models.base import NotFittedError
 from arcwise.models.model_file import State
 from arcwise.models.neural import processes, weights
 from arcwise.models.neural.batching import by_tokens
-from arcwise.models.neural.devices import find_device, reporting_full_memory, seeded
+from arcwise.models.neural.devices import reporting_full_memory, seeded
 from arcwise.models.neural.loop import Recipe, Run, Task, train
+from arcwise.models.neural.model import NeuralModel
 from arcwise.models.options import integer, one_of, optional, real
 from arcwise.models.summarizer import documents
 from arcwise.models.summarizer.documents import Pairs, Strings
@@ -94,7 +95,7 @@ def _with_summary(
     return record | own | {"copied": summary.copied, "cut_at": summary.cut_at}
 
 
-class Summarizer(Model):
+class Summarizer(NeuralModel):
     """A pointer-generator. With neither `copy` nor `coverage` it is plain sequence-to-sequence.
 
     `preset` gives the sizes that are left as None. Lengths count words and punctuation marks.
@@ -103,6 +104,7 @@ class Summarizer(Model):
 
     kind = "summarizer"
     predict_options = ("beam", "min_length", "max_length", "max_source")
+    _option_names = _OPTIONS
 
     def __init__(
         self,
@@ -147,16 +149,7 @@ class Summarizer(Model):
 
     @property
     def network(self) -> PointerGenerator:
-        """The trained PyTorch module."""
         return self._parts()[0]
-
-    def to(self, device: str) -> "Summarizer":
-        """Predicts on `device` from now on. A model is loaded on the CPU."""
-        self.network.to(find_device(str(device)))
-        return self
-
-    def _options(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _OPTIONS}
 
     def _new_network(self, vocabulary: Vocabulary) -> PointerGenerator:
         sizes = len(vocabulary), self.embedding, self.hidden

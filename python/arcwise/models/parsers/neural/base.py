@@ -10,14 +10,15 @@ from typing import Any, ClassVar, TypeVar
 import torch
 
 from arcwise.formats import FilePath, Format, Sentence
-from arcwise.models.base import Model, NotFittedError
+from arcwise.models.base import NotFittedError
 from arcwise.models.corpus import batches, input_format, noted, read_sentences
 from arcwise.models.model_file import State
 from arcwise.models.neural import lstm_encoder, processes, weights
 from arcwise.models.neural.batching import by_tokens
-from arcwise.models.neural.devices import find_device, reporting_full_memory, seeded
+from arcwise.models.neural.devices import reporting_full_memory, seeded
 from arcwise.models.neural.encoder import Encoder
 from arcwise.models.neural.loop import Recipe, Run, Task, train
+from arcwise.models.neural.model import NeuralModel
 from arcwise.models.options import integer, optional, real
 from arcwise.models.parsers.inputs import InputTags, missing_upos
 from arcwise.models.parsers.neural.inventory import Inventory
@@ -84,7 +85,7 @@ def _make_encoder(settings: State, dropout: float) -> Encoder:
     return PretrainedEncoder(settings, dropout)
 
 
-class NeuralParser(Model):
+class NeuralParser(NeuralModel):
     """`encoder` is the name or folder of a Hugging Face model, or None for a BiLSTM.
 
     `hidden` is the BiLSTM's width in each direction. `layers` is its depth, or how many of a
@@ -93,6 +94,7 @@ class NeuralParser(Model):
     non-projective training trees a projective parser learned with their crossing arcs lifted.
     """
 
+    _option_names = _OPTIONS
     _own_options: ClassVar[tuple[str, ...]]
     _learns_partial_trees: ClassVar[bool]
     _non_projective_option: ClassVar[str]
@@ -146,7 +148,6 @@ class NeuralParser(Model):
 
     @property
     def network(self) -> ParserNetwork:
-        """The trained PyTorch module."""
         if self._network is None:
             raise NotFittedError
         return self._network
@@ -156,13 +157,8 @@ class NeuralParser(Model):
         """The relations that the parser can give."""
         return list(self.network.labels)
 
-    def to(self: _Parser, device: str) -> _Parser:
-        """Predicts on `device` from now on. A model is loaded on the CPU."""
-        self.network.to(find_device(str(device)))
-        return self
-
     def _options(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in (*_OPTIONS, *self._own_options)}
+        return super()._options() | {name: getattr(self, name) for name in self._own_options}
 
     def _new_network(self, sentences: list[Sentence], inputs: InputTags | None) -> ParserNetwork:
         inventory = Inventory.of(sentences, ["upos", *inputs.surprises] if inputs else [])
