@@ -1,8 +1,6 @@
 """Arguments and options that several commands share."""
 
-import os
 import sys
-from collections.abc import Iterable
 
 import click
 
@@ -66,12 +64,6 @@ text = click.option(
     metavar="FILE",
     help="Links: their words, as 'source ||| target' lines; or give it twice, for two files.",
 )
-
-
-def refuse_overwriting(output: str | None, inputs: Iterable[str | None]) -> None:
-    files = [path for path in inputs if path and path != "-" and os.path.isfile(path)]
-    if output and os.path.isfile(output) and any(os.path.samefile(output, f) for f in files):
-        raise ValueError(f"{output} is an input; choose another name for the output")
 
 
 def print_text(text: str) -> None:

@@ -8,7 +8,7 @@ import click
 
 from arcwise.cli import options
 from arcwise.formats import FilePath, open_output
-from arcwise.formats.files import place
+from arcwise.formats.files import place, refuse_overwriting
 from arcwise.metrics import Evaluation, evaluate_files
 from arcwise.metrics.tasks import TASKS
 from arcwise.metrics.text import TOKENIZERS
@@ -152,7 +152,7 @@ def evaluate(
     gold: str, systems: Sequence[str], html: str | None, settings: dict[str, Any]
 ) -> list[Evaluation]:
     inputs = [gold, *systems, *settings["train"], *settings["text"], settings["params"]]
-    options.refuse_overwriting(html, inputs)
+    refuse_overwriting(html, inputs)
     return evaluate_files(gold, *systems, progress=_progress, **settings)
 
 

@@ -5,6 +5,7 @@ import click
 from arcwise import report
 from arcwise.cli import options
 from arcwise.formats import open_output
+from arcwise.formats.files import refuse_overwriting
 
 
 @click.command("show")
@@ -56,7 +57,7 @@ def command(file: str, output: str, limit: int, **settings: Any) -> None:
       arcwise show test.links --text test.src-tgt -o links.html
       arcwise show weights.jsonl -o heat-maps.html
     """
-    options.refuse_overwriting(output, [file, *settings["text"]])
+    refuse_overwriting(output, [file, *settings["text"]])
     page, note = report.file_page(file, limit=limit or None, **settings)
     with open_output(output) as stream:
         stream.write(page)

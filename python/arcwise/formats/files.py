@@ -54,6 +54,12 @@ def extension(path: FilePath) -> str:
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix
 
 
+def refuse_overwriting(output: FilePath | None, inputs: Iterable[FilePath | None]) -> None:
+    files = [path for path in inputs if path and path != "-" and os.path.isfile(path)]
+    if output and os.path.isfile(output) and any(os.path.samefile(output, f) for f in files):
+        raise ValueError(f"{output} is an input; choose another name for the output")
+
+
 def check_size(path: FilePath, line: int, characters: int, what: str) -> None:
     if characters > MOST_CHARACTERS:
         cause = f"the {what} that begins here passes the limit of {MOST_CHARACTERS:,} characters"

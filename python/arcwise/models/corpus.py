@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sized
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from arcwise.formats import (
     FilePath,
@@ -16,19 +16,21 @@ from arcwise.formats import (
 )
 from arcwise.formats.columns import SPAN_TAG
 from arcwise.formats.files import peek_lines
+from arcwise.formats.parallel import tokens_of
 from arcwise.models.options import one_of
 
-_Sentence = TypeVar("_Sentence", bound=Sized)
-_TOKEN = re.compile(r"[^ \t]+")
+_Sentence = TypeVar("_Sentence")
 _PREAMBLE = re.compile(r"# (\w[\w. -]* =( |$)|newdoc\b|newpar\b)|-DOCSTART-")
 
 
-def batches(sentences: Iterable[_Sentence], words: int = 8192) -> Iterator[list[_Sentence]]:
+def batches(
+    sentences: Iterable[_Sentence], words: int = 8192, count: Callable[[Any], int] = len
+) -> Iterator[list[_Sentence]]:
     """Runs of sentences with about this many words each."""
     batch, size = [], 0
     for sentence in sentences:
         batch.append(sentence)
-        if (size := size + len(sentence) + 1) >= words:
+        if (size := size + count(sentence) + 1) >= words:
             yield batch
             batch, size = [], 0
     if batch:
@@ -73,7 +75,7 @@ def read_text(path: FilePath, encoding: str = "utf-8") -> Iterator[Sentence]:
         if line.count("\t") >= 7 and line[0].isdigit():
             cause = "this looks like CoNLL-U, not a sentence; say so with --format conllu"
             raise FormatError(path, number, cause)
-        if len(tokens := _TOKEN.findall(line)) == 1:
+        if len(tokens := tokens_of(line)) == 1:
             tokens = line.split()  # No-break or ideographic spaces are all that this line has.
         if line.strip():
             yield Sentence(tokens, line=number)

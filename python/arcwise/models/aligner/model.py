@@ -3,11 +3,11 @@
 import hashlib
 import json
 import logging
-import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from arcwise.formats import FilePath, Format, Links, SentencePair
+from arcwise.formats.files import refuse_overwriting
 from arcwise.metrics import alignment_scores
 from arcwise.models.aligner import linking
 from arcwise.models.aligner.inference import MAX_PIECES, Alignment, align_pairs, encode_pair
@@ -16,6 +16,7 @@ from arcwise.models.aligner.pairs import Corpus, Pair, gold_links, read_pairs
 from arcwise.models.aligner.pieces import Encoded, Pieces, learn_pieces
 from arcwise.models.aligner.translator import Shape
 from arcwise.models.base import NotFittedError
+from arcwise.models.corpus import batches
 from arcwise.models.model_file import State
 from arcwise.models.neural import processes, weights
 from arcwise.models.neural.devices import seeded
@@ -41,6 +42,10 @@ _OPTIONS = (
 _WORDS_TO_SORT = 32_768
 
 _log = logging.getLogger(__name__)
+
+
+def _words_in(pair: SentencePair) -> int:
+    return len(pair.source) + len(pair.target)
 
 
 class Aligner(NeuralModel):
@@ -241,17 +246,10 @@ class Aligner(NeuralModel):
         self, pairs: Iterable[tuple[str, SentencePair]], guess: bool, **options: Any
     ) -> Iterator[list[tuple[SentencePair, Alignment]]]:
         (network, pieces), rule = self._parts(), self._linking(**options)
-        remaining = iter(pairs)
-        while True:
-            batch, encoded, words = [], [], 0
-            for where, pair in remaining:
-                batch.append(pair)
-                encoded.append(encode_pair(pieces, where, pair))
-                if (words := words + len(pair.source) + len(pair.target) + 1) >= _WORDS_TO_SORT:
-                    break
-            if not batch:
-                return
-            yield list(zip(batch, align_pairs(network, encoded, *rule, guess), strict=True))
+        encoded = ((pair, encode_pair(pieces, where, pair)) for where, pair in pairs)
+        for batch in batches(encoded, _WORDS_TO_SORT, lambda item: _words_in(item[0])):
+            found = align_pairs(network, [sides for _, sides in batch], *rule, guess)
+            yield [(pair, alignment) for (pair, _), alignment in zip(batch, found, strict=True)]
 
     def align(
         self,
@@ -265,8 +263,8 @@ class Aligner(NeuralModel):
         if isinstance(pairs, str):
             raise TypeError("pairs is a string; expected a list of pairs. predict_file reads files")
         rule = {"symmetrize": symmetrize, "threshold": threshold}
-        batches = self._alignments(read_pairs("pairs", pairs), guess, **rule)
-        return [alignment for batch in batches for _, alignment in batch]
+        found = self._alignments(read_pairs("pairs", pairs), guess, **rule)
+        return [alignment for batch in found for _, alignment in batch]
 
     def predict(self, pairs: Iterable[Pair], **options: Any) -> list[Links]:
         """Like `align`, but gives the links alone."""
@@ -274,10 +272,7 @@ class Aligner(NeuralModel):
 
     def predict_file(self, source: FilePath, target: FilePath = "-", **options: Any) -> None:
         """Writes the links to `target`. They do not repeat their text, so may not replace it."""
-        for text in source, options.get("target_file"):
-            are_files = all(p and p != "-" and os.path.isfile(p) for p in (text, target))
-            if text and are_files and os.path.samefile(text, target):
-                raise ValueError(f"{target} is an input; choose another name for the output")
+        refuse_overwriting(target, [source, options.get("target_file")])
         super().predict_file(source, target, **options)
 
     def _annotate(
