@@ -252,18 +252,94 @@ ARCWISE_INLINE bool all(M mask) {
   return bits(mask) == (1u << kLanes<Lane<M>>)-1;
 }
 
-// Transposes a square of kLanes vectors, by swapping ever smaller corner blocks.
-template <class V, int block = kLanes<Lane<V>> / 2>
-ARCWISE_INLINE void transpose(V* rows) {
-  constexpr int lanes = kLanes<Lane<V>>;
-#pragma GCC unroll 16
-  for (int r = 0; r < lanes; ++r) {
-    if (r & block) continue;
-    const V a = rows[r], b = rows[r + block];
-    rows[r] = shuffle(a, b, [](int i) { return i & block ? lanes + i - block : i; });
-    rows[r + block] = shuffle(a, b, [](int i) { return i & block ? lanes + i : i + block; });
+// x86 shuffles fastest within a segment: each 16 bytes of a vector.
+template <class T>
+inline constexpr int kSegmentLanes = 16 / sizeof(T);
+
+// In kSegmentLanes vectors, transposes the square that each segment makes.
+template <class V>
+ARCWISE_INLINE void transpose_segments(V* rows) {
+  constexpr int lanes = kLanes<Lane<V>>, size = kSegmentLanes<Lane<V>>;
+  constexpr auto low = [](int i) { return i / size * size + i % size / 2 + i % 2 * lanes; };
+  constexpr auto high = [](int i) { return decltype(low){}(i) + size / 2; };
+#pragma GCC unroll 2
+  for (int round = 1; round < size; round *= 2) {
+    V zipped[size];
+#pragma GCC unroll 2
+    for (int r = 0; r < size / 2; ++r) {
+      zipped[2 * r] = shuffle(rows[r], rows[r + size / 2], low);
+      zipped[2 * r + 1] = shuffle(rows[r], rows[r + size / 2], high);
+    }
+#pragma GCC unroll 4
+    for (int r = 0; r < size; ++r) rows[r] = zipped[r];
   }
-  if constexpr (block > 1) transpose<V, block / 2>(rows);
+}
+
+// Transposes a square of kLanes vectors, by swapping ever smaller corner blocks. With fewer
+// vectors, it transposes each square that they make, in its place.
+template <class V, int count = kLanes<Lane<V>>, int block = count / 2>
+ARCWISE_INLINE void transpose(V* rows) {
+  constexpr int lanes = kLanes<Lane<V>>, size = kSegmentLanes<Lane<V>>;
+  if constexpr (block < size) {
+#pragma GCC unroll 4
+    for (int r = 0; r < count; r += size) transpose_segments(rows + r);
+  } else {
+#pragma GCC unroll 16
+    for (int r = 0; r < count; ++r) {
+      if (r & block) continue;
+      const V a = rows[r], b = rows[r + block];
+      rows[r] = shuffle(a, b, [](int i) { return i & block ? lanes + i - block : i; });
+      rows[r + block] = shuffle(a, b, [](int i) { return i & block ? lanes + i : i + block; });
+    }
+    transpose<V, count, block / 2>(rows);
+  }
+}
+
+// Segment s comes from from(s).
+template <class T, class From>
+ARCWISE_INLINE Vec<T> load_segments(const From& from) {
+#if defined(__AVX2__)
+  const auto segment = [&](int s) { return _mm_loadu_ps(reinterpret_cast<const float*>(from(s))); };
+#endif
+#if defined(__AVX512F__)
+  const __m512 half = _mm512_insertf32x4(_mm512_castps128_ps512(segment(0)), segment(1), 1);
+  return (Vec<T>)_mm512_insertf32x4(_mm512_insertf32x4(half, segment(2), 2), segment(3), 3);
+#elif defined(__AVX2__)
+  return (Vec<T>)_mm256_insertf128_ps(_mm256_castps128_ps256(segment(0)), segment(1), 1);
+#else
+  Vec<T> v;
+  for (int s = 0; s < ARCWISE_VECTOR_BYTES / 16; ++s) {
+    __builtin_memcpy(reinterpret_cast<char*>(&v) + 16 * s, from(s), 16);
+  }
+  return v;
+#endif
+}
+
+// Calls use(i, vector) for each i below `count` in turn, where a lane holds row(lane)[i].
+template <class T, class Row, class Use>
+ARCWISE_INLINE void for_each_column(const Row& row, Index count, const Use& use) {
+  constexpr int size = kSegmentLanes<T>;
+  const auto read = [&](Index first, Index skipped) __attribute__((always_inline)) {
+    Vec<T> columns[size];
+#pragma GCC unroll 4
+    for (int r = 0; r < size; ++r) {
+      columns[r] = load_segments<T>([&](int s) { return row(s * size + r) + first; });
+    }
+    transpose_segments(columns);
+#pragma GCC unroll 4
+    for (int i = 0; i < size; ++i) {
+      if (i >= skipped) use(first + i, columns[i]);
+    }
+  };
+  Index i = 0;
+  for (; i + size <= count; i += size) read(i, 0);
+  if (i == count) return;
+  if (i > 0) return read(count - size, i + size - count);
+  for (; i < count; ++i) {
+    use(i, [&]<int... lane>(std::integer_sequence<int, lane...>) {
+      return Vec<T>{row(lane)[i]...};
+    }(std::make_integer_sequence<int, kLanes<T>>{}));
+  }
 }
 
 // The greatest of a run of vectors, and its first position. Positions must be below 2^24.

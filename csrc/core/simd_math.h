@@ -13,49 +13,52 @@ inline constexpr int kFractionBits = std::numeric_limits<T>::digits - 1;
 template <class T>
 inline constexpr IntegerLike<T> kExponentBias = std::numeric_limits<T>::max_exponent - 1;
 
+#ifdef __FMA__
+inline constexpr bool kFusesProducts = true;
+#else
+inline constexpr bool kFusesProducts = false;
+#endif
+
 // No value that exp() or a product flushes to zero is larger than this.
 template <class T>
 inline constexpr T kFlushed = 2 * std::numeric_limits<T>::min();
 
-inline constexpr double kTaylor[] = {1,
-                                     1,
-                                     1. / 2,
-                                     1. / 6,
-                                     1. / 24,
-                                     1. / 120,
-                                     1. / 720,
-                                     1. / 5040,
-                                     1. / 40320,
-                                     1. / 362880,
-                                     1. / 3628800,
-                                     1. / 39916800,
-                                     1. / 479001600,
-                                     1. / 6227020800};
+// exp(r) = 1 + r + r² (c[0] + c[1] r + ...) for |r| <= ln(2) / 2. Taylor's series for double. For
+// float, the polynomial of its degree whose greatest relative error is least: 5e-9.
+template <class T>
+inline constexpr T kExpSeries[] = {1. / 2,       1. / 6,        1. / 24,        1. / 120,
+                                   1. / 720,     1. / 5040,     1. / 40320,     1. / 362880,
+                                   1. / 3628800, 1. / 39916800, 1. / 479001600, 1. / 6227020800};
+template <>
+inline constexpr float kExpSeries<float>[] = {0.49999994f, 0.1666652f, 0.041668393f, 0.008368781f,
+                                              0.0013814467f};
 
-// exp(x) × 2^doublings for x < 1, to about one unit in the last place. Gives 0 for NaN and below
-// kFlushed.
+// exp(x) × 2^doublings for x < 1, to about one unit in the last place, or with a tenth of the error
+// that rounding x makes. Gives 0 for NaN, and may do so below kFlushed.
 template <int doublings = 0, class V>
 ARCWISE_INLINE V exp(V x) {
   using T = Lane<V>;
   using Bits = Vec<std::make_unsigned_t<IntegerLike<T>>>;
-  constexpr int degree = sizeof(T) == 4 ? 7 : 13;
-  constexpr T lowest = T((1.75 - kExponentBias<T> - doublings) * kLn2);
-  constexpr T rounder = T(3) * T(IntegerLike<T>{1} << (kFractionBits<T> - 1)) + doublings;
+  constexpr int terms = sizeof kExpSeries<T> / sizeof(T), bias = kExponentBias<T> + doublings;
+  constexpr T rounder = T(3) * T(IntegerLike<T>{1} << (kFractionBits<T> - 1)) + bias;
   constexpr T ln2_high = T(0x1.62e4p-1), ln2_low = T(1.42860682030941723212e-6);
 
-  // exp(x) = 2^n exp(r) with |r| <= ln(2) / 2. Adding `rounder` leaves n in the lowest bits.
+  // exp(x) = 2^n exp(r). Adding `rounder` leaves the exponent of 2^n in the lowest bits, and at the
+  // least x that is the exponent of 0.
+  x = max(x, splat(T(-bias * kLn2)));
   const V rounded = x * T(1 / kLn2) + rounder;
   const V n = rounded - rounder;
-  const V r = x - n * ln2_high - n * ln2_low;
+  const V r = kFusesProducts && sizeof(T) == 4 ? x - n * T(kLn2) : x - n * ln2_high - n * ln2_low;
   // Two terms a step, to halve the chain of dependent operations.
   const V square = r * r;
-  V series = r * T(kTaylor[degree]) + T(kTaylor[degree - 1]);
+  const auto pair = [&](int i) {
+    return i + 1 < terms ? r * kExpSeries<T>[i + 1] + kExpSeries<T>[i] : splat(kExpSeries<T>[i]);
+  };
+  V series = pair((terms - 1) & ~1);
 #pragma GCC unroll 16
-  for (int i = degree - 3; i >= 2; i -= 2)
-    series = series * square + (r * T(kTaylor[i + 1]) + T(kTaylor[i]));
-  series = (series * square + r) + 1;
-  const V result = (V)((Bits)series + ((Bits)rounded << kFractionBits<T>));
-  return x >= lowest ? result : V{};
+  for (int i = (terms - 3) & ~1; i >= 0; i -= 2) series = series * square + pair(i);
+  const V power = (V)((Bits)rounded << kFractionBits<T>);
+  return ((series * square + r) + 1) * power;
 }
 
 // The power of two that brings a non-negative x into [1, 2). Multiplying by it rounds nothing.

@@ -132,28 +132,11 @@ struct WindowPerLane {
 
   template <class Use>
   ARCWISE_INLINE void read(const T* from, const Index* offsets, const Use& use) const {
-    const Index tags = tag_at(stride);
-    const auto read_square = [&](Index j, Index count) __attribute__((always_inline)) {
-      Vec<T> square[kWords];
+    const T* rows[kWords];
 #pragma GCC unroll 16
-      for (int lane = 0; lane < kWords; ++lane) {
-        const T* source = from + offsets[lane] + j;
-        square[lane] = count == kWords ? load(source) : load_first(source, count, T(0));
-      }
-      transpose(square);
-#pragma GCC unroll 16
-      for (int i = 0; i < kWords; ++i) {
-        if (i < count) use((j + i) * kWords, square[i]);
-      }
-    };
-    Index j = 0;
-    for (; j + kWords <= tags; j += kWords) read_square(j, kWords);
-    if (tags - j > kMaxSingly) return read_square(j, tags - j);
-    for (; j < tags; ++j) {
-      use(j * kWords, [&]<int... lane>(std::integer_sequence<int, lane...>) {
-        return Vec<T>{from[offsets[lane] + j]...};
-      }(std::make_integer_sequence<int, kWords>{}));
-    }
+    for (int lane = 0; lane < kWords; ++lane) rows[lane] = from + offsets[lane];
+    for_each_column<T>([&](int lane) { return rows[lane]; }, tag_at(stride),
+                       [&](Index tag, Vec<T> v) { use(tag * kWords, v); });
   }
 
   template <class Make>
@@ -182,11 +165,11 @@ struct WindowPerLane {
     } else {
       for (const Strip<T>& strip : strips) {
         const Index columns = min(strip.width, tags - strip.column);
-        for (Index j = 0, tiles = ceil_div(columns, kMaxHeight); tiles > 0; --tiles) {
-          const Index height = tiles == 1 ? columns - j : (columns - j) / tiles;
+        for (Index j = 0, height; j < columns; j += height) {
+          const Index left = columns - j;
+          height = left <= kMaxHeight ? left : min<Index>(left / 2, kMaxHeight);
           multiply_some<Semiring>(height, rows, count, tags, strip.values + j, strip.width,
                                   out + (strip.column + j) * kWords);
-          j += height;
         }
       }
     }
@@ -229,7 +212,6 @@ struct WindowPerLane {
 
  private:
   static constexpr int kMaxHeight = 12, kSide = 3;  // Of tiles that fit the registers.
-  static constexpr int kMaxSingly = 3;              // So few tags do not repay a transpose.
 
   ARCWISE_INLINE static Index tag_at(Index offset) {
     return static_cast<Index>(static_cast<std::uint64_t>(offset) / kWords);

@@ -1,22 +1,40 @@
 // Reading scores in vectors: along a row, or one sentence in each lane. For *_simd.cpp only.
 #pragma once
 
-#include "core/scratch.h"
 #include "core/simd.h"
 #include "tree/cpu/kernels.h"
 
 namespace arcwise::tree {
 inline namespace ARCWISE_ISA {
 
-// Calls body(vector) along a word's arcs from the other words. The other lanes are -inf.
+// So that a maximum shows whether scores are valid.
+template <class V>
+ARCWISE_INLINE V nan_as_infinity(V scores) {
+  return min(scores, splat(kInfinity<Lane<V>>));
+}
+
+// The same, with -inf in one lane if that is a lane at all.
+template <class T>
+ARCWISE_INLINE Vec<T> without_lane(Vec<T> scores, Index lane) {
+  struct Ceilings {
+    T values[2 * kLanes<T> + 1];
+  };
+  static constexpr Ceilings kCeilings = [] {
+    Ceilings ceilings{};
+    for (T& value : ceilings.values) value = kInfinity<T>;
+    ceilings.values[kLanes<T>] = -kInfinity<T>;
+    return ceilings;
+  }();
+  const std::uint64_t place = min<std::uint64_t>(lane, kLanes<T>);
+  return min(scores, load(kCeilings.values + kLanes<T> - place));
+}
+
+// Calls body(vector) along a word's arcs from the other words, as without_lane() gives them. The
+// other lanes are -inf.
 template <class T, class Body>
 ARCWISE_INLINE void for_word_arcs(Arcs<T> arcs, Index word, const Body& body) {
-  Mask<T> distance = lane_numbers<IntegerLike<T>>() - static_cast<IntegerLike<T>>(word - 1);
   for_each_vector(arcs.into(word) + 1, arcs.words, padded<T>(arcs.words), -kInfinity<T>,
-                  [&](Index, Vec<T> scores) {
-                    body(distance == 0 ? splat(-kInfinity<T>) : scores);
-                    distance += kLanes<T>;
-                  });
+                  [&](Index i, Vec<T> scores) { body(without_lane<T>(scores, word - 1 - i)); });
 }
 
 // A short sentence is lengthened with words that can only depend on the word before, with a score
@@ -24,71 +42,44 @@ ARCWISE_INLINE void for_word_arcs(Arcs<T> arcs, Index word, const Body& body) {
 template <class T>
 class LaneScores {
  public:
-  // Takes `count` sentences, from the longest to the shortest. Spare lanes repeat the last.
+  // Takes `count` sentences, from the longest to the shortest. Each must be padded to the first's
+  // length, and all have one stride. Spare lanes repeat the last.
   template <class ArcsOf>
-  LaneScores(Index count, const ArcsOf& arcs_of, Scratch& scratch)
-      : size_(arcs_of(0).words + 1), shortest_(arcs_of(count - 1).words + 1) {
+  LaneScores(Index count, const ArcsOf& arcs_of)
+      : size_(arcs_of(0).words + 1),
+        shortest_(arcs_of(count - 1).words + 1),
+        stride_(arcs_of(0).stride) {
     for (Index lane = 0; lane < kCount; ++lane) {
-      arcs_[lane] = arcs_of(min(lane, count - 1));
+      const Arcs<T> arcs = arcs_of(min(lane, count - 1));
+      scores_[lane] = arcs.scores;
+      words_[lane] = static_cast<IntegerLike<T>>(arcs.words);
     }
-    if (shortest_ == size_) return;
-    T* forced = scratch.filled(2 * size_, -kInfinity<T>) + size_;
-    *forced = 0;
-    forced_ = forced;
   }
 
-  // Calls visit(head, scores) for each word in turn, and returns the scores from the root. The word
-  // itself scores -inf.
-  template <class Visit>
-  ARCWISE_INLINE Vec<T> for_each_head(Index word, const Visit& visit) const {
-    const Index size = size_, shortest = shortest_;
+  // Writes the score of each head of a word. The word itself scores -inf.
+  ARCWISE_INLINE void read(Index word, Vec<T>* row) const {
+    const Vec<T> none = splat(-kInfinity<T>);
+    const Index size = size_, first = word * stride_;
     const T* rows[kCount];
 #pragma GCC unroll 16
-    for (int lane = 0; lane < kCount; ++lane) {
-      const Arcs<T>& arcs = arcs_[lane];
-      rows[lane] = word < shortest || word <= arcs.words ? arcs.into(word) : forced_ - (word - 1);
+    for (int lane = 0; lane < kCount; ++lane) rows[lane] = scores_[lane] + first;
+    for_each_column<T>([&](int lane) { return rows[lane]; }, size,
+                       [&](Index head, Vec<T> arcs) { row[head] = arcs; });
+    row[word] = none;
+    const Mask<T> words = words_, is_added = words < static_cast<IntegerLike<T>>(word);
+    for (Index head = shortest_; head < size; ++head) {
+      row[head] = words < static_cast<IntegerLike<T>>(head) ? none : row[head];
     }
-    Vec<T> root{};
-    for (Index head = 0; head < size; head += kCount) {
-      Vec<T> square[kCount];
-      const auto read = [&](const auto& load_lane) {
-#pragma GCC unroll 16
-        for (int lane = 0; lane < kCount; ++lane) square[lane] = load_lane(lane);
-      };
-      if (head + kCount <= shortest) {
-        read([&](int lane) { return load(rows[lane] + head); });
-      } else if (shortest == size) {
-        read([&](int lane) { return load_first(rows[lane] + head, size - head, -kInfinity<T>); });
-      } else {
-        read([&](int lane) {
-          const Index end = word <= arcs_[lane].words ? arcs_[lane].words + 1 : size;
-          const Index first = min(head, end), count = min<Index>(end - first, kCount);
-          return load_first(rows[lane] + first, count, -kInfinity<T>);
-        });
-      }
-      if (word >= head && word < head + kCount) {
-        const Mask<T> itself = lane_numbers<IntegerLike<T>>() == IntegerLike<T>(word - head);
-        read([&](int lane) { return itself ? splat(-kInfinity<T>) : square[lane]; });
-      }
-      transpose(square);
-#pragma GCC unroll 16
-      for (int i = 0; i < kCount; ++i) {
-        if (head + i >= size) break;
-        if (i > 0 || head > 0) {
-          visit(head + i, square[i]);
-        } else {
-          root = square[0];
-        }
-      }
-    }
-    return root;
+    if (word < shortest_) return;
+    for (Index head = 0; head < word; ++head) row[head] = is_added ? none : row[head];
+    row[word - 1] = is_added ? Vec<T>{} : row[word - 1];
   }
 
  private:
   static constexpr int kCount = kLanes<T>;
-  const Index size_, shortest_;
-  Arcs<T> arcs_[kCount];
-  const T* forced_ = nullptr;  // A 0 among -inf.
+  const Index size_, shortest_, stride_;
+  const T* scores_[kCount];
+  Mask<T> words_;
 };
 
 }  // namespace ARCWISE_ISA

@@ -122,17 +122,12 @@ class ArcWeights : public ArcMatrix<W> {
 
   template <class T>
   void find_tops(Arcs<T> arcs, R* tops) {
-    Mask<T> valid = ~Mask<T>{};
     for (Index word = 1; word <= arcs.words; ++word) {
       Vec<T> top = splat(-kInfinity<T>);
-      valid &= splat(arcs(word, 0)) < kInfinity<T>;
-      for_word_arcs(arcs, word, [&](Vec<T> scores) {
-        top = max(scores, top);
-        valid &= scores < kInfinity<T>;
-      });
+      for_word_arcs(arcs, word, [&](Vec<T> scores) { top = max(scores, top); });
       tops[word] = max_across(top)[0];
+      scaling.is_valid &= (tops[word] < kInfinity<R>)&(arcs(word, 0) < kInfinity<T>);
     }
-    scaling.is_valid = all(valid);
   }
 
   // Returns the row's sum, in a linear type.
@@ -152,10 +147,10 @@ class ArcWeights : public ArcMatrix<W> {
     const T *arcs = sentence.arcs.scores + at, *changes = sentence.direction;
     const Index stride = this->stride;
     Vec<R> masses{};
-    Mask<R> distance = lane_numbers<IntegerLike<R>>() - static_cast<IntegerLike<R>>(word);
+    const auto shifted = [&](Index head) {
+      return without_lane<R>(read(arcs, head, -kInfinity<T>), word - head) - shift;
+    };
     const auto convert = [&](Index head, Vec<R> scores) {
-      scores = distance == 0 ? splat(-kInfinity<R>) : scores;
-      distance += kLanes<R>;
       if constexpr (std::is_same_v<W, float>) {
         store(row + head, scores = exp(scores));
         masses += scores;
@@ -163,9 +158,9 @@ class ArcWeights : public ArcMatrix<W> {
         masses += weigh(scores, changes ? read(changes + at, head, 0) : Vec<R>{}, row + head);
       }
     };
-    convert(0, first_lanes<R>(1) ? splat(root) : read(arcs, 0, -kInfinity<T>) - shift);
+    convert(0, first_lanes<R>(1) ? splat(root) : shifted(0));
     Index head = kLanes<R>;
-    for (; head < size; head += kLanes<R>) convert(head, read(arcs, head, -kInfinity<T>) - shift);
+    for (; head < size; head += kLanes<R>) convert(head, shifted(head));
     for (; head < stride; head += Pack<W>::kSize) Pack<W>{}.write(row + head);
     return sum_across(masses)[0];
   }

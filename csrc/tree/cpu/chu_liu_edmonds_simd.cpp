@@ -208,21 +208,22 @@ void chu_liu_edmonds_in_lanes(Decoding<T>* group, Index count, bool single_root)
   using Integer = IntegerLike<T>;
   constexpr Index room = kMaxDecodedLaneWords + 1;
   const Index words = group->arcs.words;
-  Scratch scratch;
-  const LaneScores<T> scores(count, [&](Index lane) { return group[lane].arcs; }, scratch);
-  Vec<T> tops[room];
+  const LaneScores<T> scores(count, [&](Index lane) { return group[lane].arcs; });
+  Vec<T> tops[room], row[room];
   Mask<T> word_heads[room], greedy[room], positions[room], valid = ~Mask<T>{}, roots{};
   for (Index word = 1; word <= words; ++word) {
     Vec<T> top = splat(-kInfinity<T>);
     Mask<T> best = Mask<T>{} + 2;
     auto bit = splat<std::make_unsigned_t<Integer>>(1);
-    const Vec<T> root = scores.for_each_head(word, [&](Index, Vec<T> arcs) {
+    scores.read(word, row);
+    for (Index head = 1; head <= words; ++head) {
+      const Vec<T> arcs = nan_as_infinity(row[head]);
       bit += bit;
       best = arcs > top ? (Mask<T>)bit : best;
       top = max(arcs, top);
-      valid &= arcs < kInfinity<T>;
-    });
-    valid &= root < kInfinity<T>;
+    }
+    const Vec<T> root = row[0];
+    valid &= (root < kInfinity<T>)&(top < kInfinity<T>);
     const Mask<T> takes_root = root >= top;
     positions[word] = splat(static_cast<Integer>(Index{1} << word));
     tops[word] = top;

@@ -8,6 +8,7 @@
 //   right[i, j]      = Σ_r open_right[i, r + 1] × right[r + 1, j]
 //   left[i, j]       = Σ_r left[i, r] × open_left[r, j]
 // Spans of one width lie side by side and are computed together, so no sum runs across a vector.
+// Two widths go at once, as they share half of their factors.
 #pragma once
 
 #include "core/interrupt.h"
@@ -25,16 +26,13 @@ class Eisner {
       : arcs_(arcs),
         words_(arcs.words),
         stride_(row_stride<W>(words_ + P::kSize)),
-        plane_((words_ + 1) * stride_ + (kHasLanes<W> ? 0 : 8)),
+        plane_((words_ + 2) * stride_ + (kHasLanes<W> ? 0 : 8)),
         chart_(planes(kInsidePlanes, scratch)),
-        rightward_(take_rows<W>((2 + kMaxSums) * stride_, scratch)),
-        leftward_(rightward_ + stride_),
-        partial_sums_(leftward_ + stride_) {
+        rows_(take_rows<W>(2 * (2 + kMaxSums) * stride_, scratch)),
+        partial_sums_(rows_ + 4 * stride_) {
     fill(chart_ + at(right, 0), words_ + 1, one<W>());
     fill(chart_ + at(left, 0), words_ + 1, one<W>());
-    for (Index begin = (words_ - 1) / kStrip * kStrip; begin >= 0; begin -= kStrip) {
-      for (Index width = 1; begin + width <= words_; ++width) fill_inside(width, begin);
-    }
+    for (Index width = 1; width <= words_; width += 2) fill_inside(width);
   }
 
   W total() const { return chart_[at(right, words_)]; }
@@ -85,7 +83,7 @@ class Eisner {
   template <class Visit>
   void for_each_word(Scratch& scratch, const Visit& visit) const {
     const W* const gradient = outside(scratch);
-    W *const outsides = rightward_, *const insides = leftward_;
+    W *const outsides = rows_, *const insides = rows_ + stride_;
     const W* const chart = chart_;
     for (Index word = 1; word <= words_; ++word) {
       const auto gather = [&](Index head, Index end, Index span, Index step) {
@@ -139,8 +137,6 @@ class Eisner {
   enum Plane { right, left, open_right, open_left, between };
   enum Sum { of_between, of_right, of_left };
   static constexpr int kSums = 3, kMaxSums = 4, kInsidePlanes = 4, kOutsidePlanes = 5;
-  // Lanes make a chart outgrow the first cache. The spans of a few starts share most factors.
-  static constexpr Index kStrip = kHasLanes<W> ? 4 : 2 * kMaxCubicWords;
   static constexpr Index kTermsAtOnce = 8;
 
   struct Factors {
@@ -148,10 +144,16 @@ class Eisner {
   };
   struct Sums {
     P of[kMaxSums];
+
+    ARCWISE_INLINE void add(Plane plane, const W* a, const W* b) {
+      of[plane] = of[plane] + P::at(a) * P::at(b);
+    }
   };
-  struct Run {
-    P& sum;
-    const W *a, *b;
+  // A pack of spans, and those that are one word wider, if there are any.
+  struct Tile {
+    Index start;
+    bool has_wide;
+    Sums narrow, wide;
   };
 
   // Calls visit(weight, last word) for each arc, and each span that is not zero by definition.
@@ -202,86 +204,100 @@ class Eisner {
   // A single root has no child but its last, so its shorter spans are zero.
   bool is_closed_to_root(Index width) const { return arcs_.single_root && width < words_; }
 
-  // Calls add(start, first_term, last_term, sums) until a pack of spans has all its `terms`, and
-  // then finish(start, sums, rightward arcs, leftward arcs), for each pack of a strip.
-  template <class Add, class Finish>
-  ARCWISE_INLINE void for_each_pack(Index width, Index begin, Index terms, const Add& add,
-                                    const Finish& finish) const {
-    const Index end = min(begin + kStrip, words_ - width + 1), step = arcs_.stride + 1;
-    const W *const rightward = arcs_.into(width), *const leftward = arcs_.values + width;
-    for (Index i = begin; P::kSize > 1 && i < end; ++i) {
-      rightward_[i] = rightward[i * step];
-      leftward_[i] = leftward[i * step];
-    }
-    // Each term of a sum is in other rows. A chart that outgrows the cache is read in few streams.
-    Index first = 0;
-    if (!kHasLanes<W> && words_ > kMaxLaneWords) {
-      check_interrupt(static_cast<double>(terms * end));
-      for (; first + kTermsAtOnce < terms; first += kTermsAtOnce) {
-        for (Index i = begin; i < end; i += P::kSize) {
-          Sums sums = first > 0 ? resume(i) : Sums{};
-          add(i, first, first + kTermsAtOnce, sums);
-          for (int s = 0; s < kMaxSums; ++s) sums.of[s].write(partial_sums_ + s * stride_ + i);
-        }
+  // Calls add(tile, first_term, last_term) until a tile has all its terms from `first` to `last`,
+  // and then finish(tile), for each tile of a width.
+  template <bool is_leftward, class Add, class Finish>
+  ARCWISE_INLINE void for_each_tile(Index width, Index first, Index last,
+                                    const Add& add, const Finish& finish) const {
+    const Index end = words_ - width + 1, count = ceil_div(end, P::kSize);
+    for (Index wider = 0; P::kSize > 1 && wider < 2; ++wider) {
+      W* const row = rows_ + 2 * wider * stride_;
+      for (Index i = 0; i < end - wider; ++i) {
+        row[i] = *arc(true, width + wider, i);
+        row[stride_ + i] = *arc(false, width + wider, i);
       }
     }
-    for (Index i = begin; i < end; i += P::kSize) {
-      Sums sums = first > 0 ? resume(i) : Sums{};
-      add(i, first, terms, sums);
-      finish(i, sums, P::at(P::kSize > 1 ? rightward_ + i : rightward + i * step),
-             P::at(P::kSize > 1 ? leftward_ + i : leftward + i * step));
+    // Each term of a sum is in other rows. A chart that outgrows the cache is read in few streams.
+    const bool pauses = !kHasLanes<W> && words_ > kMaxLaneWords;
+    if (pauses) check_interrupt(static_cast<double>(2 * last * end));
+    for (bool resumes = false;; resumes = true, first += kTermsAtOnce) {
+      const Index stop = pauses ? min(first + kTermsAtOnce, last) : last;
+      for (Index index = 0; index < count; ++index) {
+        const Index i = (is_leftward ? count - 1 - index : index) * P::kSize;
+        Tile tile{i, P::kSize > 1 || i + width < words_};
+        if (resumes) for_each_sum(tile, [](P& sum, const W* kept) { sum = P::at(kept); });
+        add(tile, first, stop);
+        if (stop == last) {
+          finish(tile);
+        } else {
+          for_each_sum(tile, [](const P& sum, W* kept) { sum.write(kept); });
+        }
+      }
+      if (stop == last) return;
     }
   }
 
-  ARCWISE_INLINE Sums resume(Index i) const {
-    const W* from = partial_sums_ + i;
-    return {P::at(from), P::at(from + stride_), P::at(from + 2 * stride_),
-            P::at(from + 3 * stride_)};
-  }
-
-  // Adds terms `first` to `last` to three sums.
-  ARCWISE_INLINE static void add_terms(Run x, Run y, Run z, Index a_step, Index b_step, Index first,
-                                       Index last) {
-    for (Index a = first * a_step, b = first * b_step; first < last;
-         ++first, a += a_step, b += b_step) {
-      x.sum = x.sum + P::at(x.a + a) * P::at(x.b + b);
-      y.sum = y.sum + P::at(y.a + a) * P::at(y.b + b);
-      z.sum = z.sum + P::at(z.a + a) * P::at(z.b + b);
+  template <class Visit>
+  ARCWISE_INLINE void for_each_sum(Tile& tile, const Visit& visit) const {
+    W* const kept = partial_sums_ + tile.start * 2 * kMaxSums;
+#pragma GCC unroll 4
+    for (int s = 0; s < kMaxSums; ++s) {
+      visit(tile.narrow.of[s], kept + 2 * s * P::kSize);
+      visit(tile.wide.of[s], kept + (2 * s + 1) * P::kSize);
     }
   }
 
-  // Each sum's term with a span of this same width waits for the end.
-  void fill_inside(Index width, Index begin) {
-    W* const chart = chart_;
-    const Index stride = stride_;
-    const Factors inner = factors(of_between, width, 0),
-                  last = factors(of_between, width, width - 1);
-    const Factors to_right = factors(of_right, width, 0), to_left = factors(of_left, width, 1);
-    const Index plane = plane_, own = at(right, width);
-    const auto add = [&](Index i, Index first, Index end, Sums& sums) {
-      const W* spans = chart + i;
-      add_terms({sums.of[open_right], spans + inner.a, spans + inner.b},
-                {sums.of[right], spans + to_right.a, spans + to_right.b},
-                {sums.of[left], spans + to_left.a, spans + to_left.b}, stride, 1 - stride, first,
-                end);
+  ARCWISE_INLINE const W* arc(bool is_rightward, Index width, Index i) const {
+    return is_rightward ? arcs_.into(i + width) + i : arcs_.into(i) + i + width;
+  }
+
+  // The arcs between the ends of a pack of spans, in a tile. Narrow spans have an odd width.
+  ARCWISE_INLINE P arcs(bool is_rightward, Index width, Index i) const {
+    if constexpr (P::kSize == 1) return P::at(arc(is_rightward, width, i));
+    return P::at(rows_ + (2 * (~width & 1) + !is_rightward) * stride_ + i);
+  }
+
+  // The terms whose first factor is k words wide.
+  ARCWISE_INLINE void add_split(Sums& sums, Index width, Index i, Index k) const {
+    const W *firsts = chart_ + k * stride_ + i, *rests = chart_ + (width - k) * stride_ + i + k;
+    sums.add(open_right, firsts + at(right, 0), rests + at(left, -1, 1));
+    sums.add(right, firsts + at(open_right, 0), rests + at(right, 0));
+    sums.add(left, firsts + at(left, 0), rests + at(open_left, 0));
+  }
+
+  // A wide span's first and last terms wait for the narrow spans at its start and after it.
+  void fill_inside(Index width) {
+    const auto add = [&](Tile& tile, Index first, Index last) __attribute__((always_inline)) {
+      for (Index k = first; k < last; ++k) {
+        add_split(tile.narrow, width, tile.start, k);
+        if (tile.has_wide) add_split(tile.wide, width + 1, tile.start, k);
+      }
     };
-    for_each_pack(width, begin, width - 1, add, [&](Index i, Sums sums, P rightward, P leftward) {
-      const P under = sums.of[open_right] + P::at(chart + last.a + i) * P::at(chart + last.b + i);
-      const P opens[] = {under * rightward, under * leftward};
-      W* const spans = chart + own + i;
-      opens[0].write(spans + open_right * plane);
-      opens[1].write(spans + open_left * plane);
-      (sums.of[right] + opens[0]).write(spans + right * plane);
-      (sums.of[left] + opens[1]).write(spans + left * plane);
+    for_each_tile<true>(width, 2, width, add, [&](Tile& tile) __attribute__((always_inline)) {
+      finish_inside(tile.narrow, width, tile.start);
+      if (!tile.has_wide) return;
+      if (width > 1) add_split(tile.wide, width + 1, tile.start, width);
+      finish_inside(tile.wide, width + 1, tile.start);
     });
-    if (begin == 0 && is_closed_to_root(width)) chart[own] = W{};
+  }
+
+  ARCWISE_INLINE void finish_inside(Sums& sums, Index width, Index i) {
+    // Added last, so that the words which lengthen a lane's sentence change no order of terms.
+    Sums first;
+    if (width > 1) add_split(first, width, i, 1);
+    W* const spans = chart_ + width * stride_ + i;
+    const P under = sums.of[open_right] + (first.of[open_right] + P::at(spans + at(left, -1, 1)));
+    const P opens[] = {under * arcs(true, width, i), under * arcs(false, width, i)};
+    opens[0].write(spans + at(open_right, 0));
+    opens[1].write(spans + at(open_left, 0));
+    (sums.of[right] + opens[0] + first.of[right]).write(spans + at(right, 0));
+    (sums.of[left] + opens[1] + first.of[left]).write(spans + at(left, 0));
+    if (i == 0 && is_closed_to_root(width)) *spans = W{};
   }
 
   [[gnu::noinline]] W* outside(Scratch& scratch) const {
     W* const gradient = planes(kOutsidePlanes, scratch);
-    for (Index begin = 0; begin < words_; begin += kStrip) {
-      for (Index width = words_ - begin; width > 0; --width) fill_outside(width, begin, gradient);
-    }
+    for (Index width = (words_ - 1) | 1; width > 0; width -= 2) fill_outside(width, gradient);
     return gradient;
   }
 
@@ -290,37 +306,66 @@ class Eisner {
   //   ∂left[i, j]       = Σ_e ∂left[i, e] × open_left[j, e] + Σ_h ∂between[h, j] × right[h, i - 1]
   //   ∂open_right[i, j] = Σ_e ∂right[i, e] × right[j, e] + ∂right[i, j]
   //   ∂open_left[i, j]  = Σ_h ∂left[h, j] × left[h, i] + ∂left[i, j]
-  void fill_outside(Index width, Index begin, W* gradient) const {
-    const Index stride = stride_, plane = plane_, wider = words_ - width;
-    const W* const chart = chart_;
-    const auto add = [&](Index i, Index first, Index end, Sums& sums) {
-      const W *parents = gradient + (width + 1) * stride + i, *after = chart + stride + i + width;
-      add_terms({sums.of[right], parents + between * plane, after + left * plane + 1 - stride},
-                {sums.of[left], parents + left * plane, after + open_left * plane},
-                {sums.of[open_right], parents + right * plane, after + right * plane}, stride,
-                stride, first, min(end, wider - i));
-      --parents;
-      const W* before = chart + stride + i - 1;
-      add_terms({sums.of[right], parents + right * plane, before + open_right * plane},
-                {sums.of[left], parents + between * plane, before + right * plane - stride},
-                {sums.of[open_left], parents + left * plane, before + left * plane}, stride - 1,
-                stride - 1, first, min(end, i + P::kSize - 1));
-    };
-    for_each_pack(width, begin, wider, add, [&](Index i, Sums sums, P rightward, P leftward) {
-      W* const spans = gradient + width * stride + i;
-      P& complete = sums.of[right];
-      if (i == 0 && (wider == 0 || arcs_.single_root)) {
-        complete.write(spans);
-        *spans = wider == 0 ? one<W>() / total() : W{};
-        complete = P::at(spans);
+  // A narrow span's nearest terms wait for the wide spans at its start and before it.
+  void fill_outside(Index width, W* gradient) const {
+    const auto add = [&](Tile& tile, Index first, Index last) __attribute__((always_inline)) {
+      const Index i = tile.start;
+      for (Index gap = first; gap < min(last, words_ - width - i + 1); ++gap) {
+        add_later_end(tile.narrow, gradient, width, i, gap);
+        add_later_end(tile.wide, gradient, width + 1, i, gap - 1);
       }
-      const P opens[] = {sums.of[open_right] + complete, sums.of[open_left] + sums.of[left]};
-      complete.write(spans + right * plane);
-      sums.of[left].write(spans + left * plane);
-      opens[0].write(spans + open_right * plane);
-      opens[1].write(spans + open_left * plane);
-      (opens[0] * rightward + opens[1] * leftward).write(spans + between * plane);
-    });
+      for (Index gap = first; gap < min(last, i + P::kSize); ++gap) {
+        add_earlier_start(tile.narrow, gradient, width, i, gap);
+        if (tile.has_wide) add_earlier_start(tile.wide, gradient, width + 1, i, gap);
+      }
+    };
+    const auto finish = [&](Tile& tile) __attribute__((always_inline)) {
+      if (tile.has_wide) {
+        finish_outside(tile.wide, gradient, width + 1, tile.start);
+        add_later_end(tile.narrow, gradient, width, tile.start, 1);
+      }
+      finish_outside(tile.narrow, gradient, width, tile.start);
+    };
+    for_each_tile<false>(width, 2, words_ - width + 1, add, finish);
+  }
+
+  // The terms with e = j + gap.
+  ARCWISE_INLINE void add_later_end(Sums& sums, const W* gradient, Index width, Index i,
+                                    Index gap) const {
+    const W* parents = gradient + (width + gap) * stride_ + i;
+    const W* after = chart_ + gap * stride_ + i + width;
+    sums.add(right, parents + at(between, 0), after + at(left, -1, 1));
+    sums.add(left, parents + at(left, 0), after + at(open_left, 0));
+    sums.add(open_right, parents + at(right, 0), after + at(right, 0));
+  }
+
+  // The terms with h = i - gap.
+  ARCWISE_INLINE void add_earlier_start(Sums& sums, const W* gradient, Index width, Index i,
+                                        Index gap) const {
+    const W* parents = gradient + (width + gap) * stride_ + i - gap;
+    const W* before = chart_ + gap * stride_ + i - gap;
+    sums.add(right, parents + at(right, 0), before + at(open_right, 0));
+    sums.add(left, parents + at(between, 0), before + at(right, -1));
+    sums.add(open_left, parents + at(left, 0), before + at(left, 0));
+  }
+
+  ARCWISE_INLINE void finish_outside(Sums& sums, W* gradient, Index width, Index i) const {
+    if (width > words_) return;
+    if (i + P::kSize > 1) add_earlier_start(sums, gradient, width, i, 1);
+    W* const spans = gradient + width * stride_ + i;
+    P& complete = sums.of[right];
+    if (i == 0 && (width == words_ || arcs_.single_root)) {
+      complete.write(spans);
+      *spans = width == words_ ? one<W>() / total() : W{};
+      complete = P::at(spans);
+    }
+    const P opens[] = {sums.of[open_right] + complete, sums.of[open_left] + sums.of[left]};
+    complete.write(spans + at(right, 0));
+    sums.of[left].write(spans + at(left, 0));
+    opens[0].write(spans + at(open_right, 0));
+    opens[1].write(spans + at(open_left, 0));
+    (opens[0] * arcs(true, width, i) + opens[1] * arcs(false, width, i))
+        .write(spans + at(between, 0));
   }
 
   // Good until the next call.
@@ -328,16 +373,16 @@ class Eisner {
     const Index count = sum == of_between && i == 0 && arcs_.single_root ? 1 : j - i;
     const Factors first = factors(sum, j - i, 0);
     for (Index r = 0; r < count; ++r) {
-      rightward_[r] = chart_[first.a + i + r * stride_];
-      leftward_[r] = chart_[first.b + i + r * (1 - stride_)];
+      rows_[r] = chart_[first.a + i + r * stride_];
+      rows_[stride_ + r] = chart_[first.b + i + r * (1 - stride_)];
     }
-    return {rightward_, leftward_, count};
+    return {rows_, rows_ + stride_, count};
   }
 
   const ArcMatrix<W> arcs_;
   const Index words_, stride_, plane_;
   W* const chart_;
-  W *const rightward_, *const leftward_, *const partial_sums_;  // Working rows.
+  W *const rows_, *const partial_sums_;  // Working memory.
   mutable bool has_extremes_ = false;
 };
 

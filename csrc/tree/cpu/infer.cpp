@@ -62,13 +62,13 @@ void partial_score(const Batch<T>& batch, const Flag* permitted, CompensatedSum*
     Scratch scratch;
     Inference<T> group[kMaxLanes];
     Summary summaries[kMaxLanes];
+    const Index size = batch.lengths[items[0]] + 1;
     for (Index lane = 0; lane < count; ++lane) {
       const Arcs<T> arcs = batch[items[lane]];
-      const Index size = arcs.words + 1;
       T* scores = scratch.take<T>(size * size);
-      for (Index word = 1; word < size; ++word) {
+      for (Index word = 1; word <= arcs.words; ++word) {
         const Flag* flags = permitted + (items[lane] * batch.width + word) * batch.width;
-        restrict_row(arcs.into(word), flags, size, scores + word * size);
+        restrict_row(arcs.into(word), flags, arcs.words + 1, scores + word * size);
       }
       group[lane] = {{{scores, size, arcs.words}, batch.kind.single_root}, summaries + lane};
     }

@@ -19,18 +19,15 @@ class LaneWeights : public ArcMatrix<Lanes<T>> {
     fill(this->into(0), words + 1, W{});
     W* shifts = scratch.take<W>(3 * (words + 1));
     W *roots = shifts + words + 1, *masses = roots + words + 1;
-    const LaneScores<T> scores(
-        count, [&](Index lane) { return group[lane].sentence.arcs; }, scratch);
+    const LaneScores<T> scores(count, [&](Index lane) { return group[lane].sentence.arcs; });
     Mask<T> valid = ~Mask<T>{};
     for (Index word = 1; word <= words; ++word) {
-      W* row = this->into(word);
+      Vec<T>* row = &this->into(word)->values;
+      scores.read(word, row);
       Vec<T> top = splat(-kInfinity<T>);
-      roots[word] = scores.for_each_head(word, [&](Index head, Vec<T> arcs) {
-        row[head] = arcs;
-        top = max(arcs, top);
-        valid &= arcs < kInfinity<T>;
-      });
-      valid &= roots[word].values < kInfinity<T>;
+      for (Index head = 1; head <= words; ++head) top = max(nan_as_infinity(row[head]), top);
+      valid &= (row[0] < kInfinity<T>)&(top < kInfinity<T>);
+      roots[word] = row[0];
       shifts[word] = top;
     }
     for (Index lane = 0; lane < count; ++lane) {

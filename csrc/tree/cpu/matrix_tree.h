@@ -29,11 +29,12 @@ class MatrixTree {
         size_(arcs.words + 1),
         stride_(row_stride<W>(size_)),
         heads_(scratch.take<W>(size_ * stride_)),
-        dependents_(scratch.take<W>(size_ * stride_)),
+        dependents_(scratch.take<W>(round_up(size_, P::kSize) * stride_)),
         pivots_(scratch.take<W>(size_)),
         in_pivot_(scratch.filled(stride_, one<W>())) {
     if (arcs.single_root) in_pivot_[0] = W{};
-    for (Index k = 0; k < size_; ++k) read_arcs(k);
+    for (Index k = 0; k < size_; ++k) read_heads(k);
+    read_dependents();
     eliminate<kLargeBlock>(0, size_);
     if constexpr (kIsLinear<W>) multiply_pivots();
   }
@@ -81,16 +82,26 @@ class MatrixTree {
   };
 
   // A product runs as far as the longest row of its block. What lies past the diagonal is dropped.
-  void read_arcs(Index k) {
+  void read_heads(Index k) {
     const Index large_end = round_up(k + 1, kLargeBlock);
     const Index end = large_end < size_ ? large_end : min(round_up(k + 1, kSmallBlock), size_);
     W *heads = heads_ + k * stride_, *dependents = dependents_ + k * stride_;
-    const W *into = arcs_.into(k), *from = arcs_.values + k;
-    const Index step = arcs_.stride;
+    const W* into = arcs_.into(k);
     for (Index h = 0; h < end; h += P::kSize) P::at(into + h).write(heads + h);
-    for (Index d = k / P::kSize * P::kSize; d < end; d += P::kSize)
-      P::at(into + d).write(dependents + d);
-    for (Index d = 0; d < k; ++d) dependents[d] = from[d * step];
+    for (Index d = k / P::kSize * P::kSize; d < end; d += P::kSize) P{}.write(dependents + d);
+  }
+
+  void read_dependents() {
+    const Index size = size_, stride = stride_;
+    for (Index first = 0; first < size; first += kSmallBlock) {
+      const W* from[kSmallBlock];
+      for (int d = 0; d < kSmallBlock; ++d) from[d] = arcs_.into(min(first + d, size - 1));
+      for (Index k = first / P::kSize * P::kSize; k < size; k += P::kSize) {
+        write_turned({P::at(from[0] + k), P::at(from[1] + k), P::at(from[2] + k),
+                      P::at(from[3] + k)},
+                     dependents_ + k * stride + first, stride);
+      }
+    }
   }
 
   // Words `begin` to `end` already have the terms of all later words.

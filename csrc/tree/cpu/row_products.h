@@ -148,8 +148,8 @@ ARCWISE_INLINE void write_turned(const Pack<W> (&rows)[kProductRows], W* to, Ind
   constexpr int size = Pack<W>::kSize;
   W cells[kProductRows][size];
   if constexpr (std::is_floating_point_v<W> && size % kProductRows == 0) {
-    Vec<W> squares[size] = {rows[0].weights, rows[1].weights, rows[2].weights, rows[3].weights};
-    transpose<Vec<W>, 2>(squares);  // Each square of four by four, in its place.
+    Vec<W> squares[] = {rows[0].weights, rows[1].weights, rows[2].weights, rows[3].weights};
+    transpose<Vec<W>, kProductRows>(squares);
 #pragma GCC unroll 4
     for (int c = 0; c < 4; ++c) store(cells[c], squares[c]);
 #pragma GCC unroll 16
@@ -167,7 +167,7 @@ ARCWISE_INLINE void write_turned(const Pack<W> (&rows)[kProductRows], W* to, Ind
 // A row length with room for whole packs, at which rows do not compete for the same cache sets.
 template <class W>
 ARCWISE_INLINE Index row_stride(Index count) {
-  if constexpr (kHasLanes<W>) return count | 3;
+  if constexpr (kHasLanes<W>) return round_up(count, kProductRows) + 1;
   return uncrowded<std::conditional_t<std::is_same_v<W, float>, float, double>>(
       round_up(count, kProductRows));
 }
