@@ -34,7 +34,7 @@ class MatrixTree {
         in_pivot_(scratch.filled(stride_, one<W>())) {
     if (arcs.single_root) in_pivot_[0] = W{};
     for (Index k = 0; k < size_; ++k) read_heads(k);
-    read_dependents();
+    if constexpr (kIsPacked) read_dependents();
     eliminate<kLargeBlock>(0, size_);
     if constexpr (kIsLinear<W>) multiply_pivots();
   }
@@ -89,6 +89,7 @@ class MatrixTree {
     const W* into = arcs_.into(k);
     for (Index h = 0; h < end; h += P::kSize) P::at(into + h).write(heads + h);
     for (Index d = k / P::kSize * P::kSize; d < end; d += P::kSize) P{}.write(dependents + d);
+    for (Index d = 0; !kIsPacked && d < k; ++d) dependents[d] = arcs_.into(d)[k];
   }
 
   void read_dependents() {

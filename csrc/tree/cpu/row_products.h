@@ -167,7 +167,7 @@ ARCWISE_INLINE void write_turned(const Pack<W> (&rows)[kProductRows], W* to, Ind
 // A row length with room for whole packs, at which rows do not compete for the same cache sets.
 template <class W>
 ARCWISE_INLINE Index row_stride(Index count) {
-  if constexpr (kHasLanes<W>) return round_up(count, kProductRows) + 1;
+  if constexpr (kHasLanes<W>) return count | 3;
   return uncrowded<std::conditional_t<std::is_same_v<W, float>, float, double>>(
       round_up(count, kProductRows));
 }
