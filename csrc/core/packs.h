@@ -13,7 +13,7 @@ namespace arcwise {
 inline namespace ARCWISE_ISA {
 
 // Pack<W>{} is zero. first(count) keeps that many weights, at least one, and zeros the rest.
-// less() is excess().
+// less() is excess(). over() divides, and gives zero where the divisor is zero.
 template <class W>
 struct Pack {
   static constexpr Index kSize = 1;
@@ -39,6 +39,9 @@ struct Pack<T> {
   ARCWISE_INLINE Pack operator+(Pack other) const { return {weights + other.weights}; }
   ARCWISE_INLINE Pack operator*(Pack other) const { return {weights * other.weights}; }
   ARCWISE_INLINE Pack less(Pack other) const { return {max(weights - other.weights, Vec<T>{})}; }
+  ARCWISE_INLINE Pack over(Pack other) const {
+    return {other.weights == 0 ? Vec<T>{} : weights / other.weights};
+  }
   ARCWISE_INLINE Pack first(Index count) const {
     return {first_lanes<T>(count) ? weights : Vec<T>{}};
   }
@@ -72,6 +75,11 @@ struct Pack<Dual> {
   }
   ARCWISE_INLINE Pack less(Pack other) const {
     return {values() > other.values() ? parts - other.parts : Vec<double>{}};
+  }
+  ARCWISE_INLINE Pack over(Pack other) const {
+    const Vec<double> inverses = other.values() == 0 ? Vec<double>{} : 1 / other.values();
+    const Vec<double> growths = blend(Vec<double>{}, other.parts * inverses);
+    return {(parts - values() * growths) * inverses};
   }
   ARCWISE_INLINE Pack first(Index count) const {
     return {first_lanes<double>(2 * count) ? parts : Vec<double>{}};

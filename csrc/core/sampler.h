@@ -29,37 +29,44 @@ class Sampler {
     return static_cast<double>(mix(state_ += kStep) >> 11) * 0x1p-53;
   }
 
+  // A term, and the quantiles that choose it: those for which low <= quantile × total < high.
+  struct Choice {
+    Index term;
+    double low, high, total;
+
+    bool holds(double quantile) const {
+      return (low <= quantile * total) & (quantile * total < high);
+    }
+  };
+
   // Never chooses a term of weight zero.
-  Index operator()(Terms<W> terms) {
-    const double quantile = uniform();
-    if (terms.count == 1) return 0;
+  Choice choose(Terms<W> terms, double quantile) {
+    if (terms.count == 1) return {0, 0, 1, 1};
     if constexpr (std::is_same_v<W, double>) {
-      return pass(quantile * sum(terms), terms, terms.count);
+      return pass(quantile, sum(terms), terms, terms.count);
     } else {
       fill(shares_, terms.count, Flow<W>{});
       distribute(terms, Flow<W>{1}, shares_, unused_);
-      return pass(quantile, shares_, terms.count);
+      return pass(quantile, 1, shares_, terms.count);
     }
   }
 
-  // As a chart's walk calls it.
-  template <class MakeTerms>
-  Index operator()(Index /*node*/, const MakeTerms& make_terms) {
-    return (*this)(make_terms());
-  }
+  Index operator()(Terms<W> terms) { return choose(terms, uniform()).term; }
 
  private:
-  // The share at which the running sum passes `left`, or the last that is not zero.
+  // The share at which the running sum passes the quantile, or the last that is not zero.
   template <class Shares>
-  static Index pass(double left, const Shares& shares, Index count) {
-    Index chosen = 0;
-    for (Index i = 0; i < count && left >= 0; ++i) {
-      const double share = value_of(shares[i]);
-      if (!(share > 0)) continue;
-      chosen = i;
-      left -= share;
+  static Choice pass(double quantile, double total, const Shares& shares, Index count) {
+    const double target = quantile * total;
+    double low = 0;
+    for (Index i = 0; i < count; ++i) {
+      const double high = low + value_of(shares[i]);
+      if (high > target) return {i, low, high, total};
+      low = high;
     }
-    return chosen;
+    Index last = count - 1;
+    while (last > 0 && !(value_of(shares[last]) > 0)) --last;
+    return {last, 0, 0, total};
   }
 
   static constexpr std::uint64_t kStep = 0x9e3779b97f4a7c15;
@@ -76,6 +83,37 @@ class Sampler {
   Flow<W>* const shares_;
   Flow<W>* const unused_;
 };
+
+// Draws structures, `stride` apart, from a chart such as k_best() takes. Most draws meet the same
+// nodes in the same order and choose alike, so each step remembers its likeliest choice so far.
+template <class W, class Chart>
+void draw_from(const Chart& chart, const Draws& draws, Index max_terms, Index* structures,
+               Index stride) {
+  struct Step {
+    Index node = -1;
+    typename Sampler<W>::Choice choice{};
+  };
+  Scratch scratch;
+  Sampler<W> sampler(draws, max_terms, scratch);
+  const bool remembers = draws.count > 1;
+  Step* const steps = scratch.filled(remembers ? chart.max_choices() : 0, Step{});
+  for (Index draw = 0; draw < draws.count; ++draw) {
+    sampler.begin(draw);
+    Step* next = steps;
+    const auto choose = [&](Index node, const auto& make_terms) {
+      const double quantile = sampler.uniform();
+      if (!remembers) return sampler.choose(make_terms(), quantile).term;
+      Step& step = *next++;
+      if (step.node == node && step.choice.holds(quantile)) return step.choice.term;
+      const auto choice = sampler.choose(make_terms(), quantile);
+      if (step.node != node || choice.high - choice.low > step.choice.high - step.choice.low) {
+        step = {node, choice};
+      }
+      return choice.term;
+    };
+    chart.walk(choose, structures + draw * stride);
+  }
+}
 
 }  // namespace ARCWISE_ISA
 }  // namespace arcwise

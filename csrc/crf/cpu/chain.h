@@ -2,92 +2,12 @@
 //   alpha[t, j] = emission[t, j] × Σ_i alpha[t-1, i] × transition[i, j]
 #pragma once
 
-#include "core/extended.h"
 #include "core/interrupt.h"
-#include "core/scratch.h"
+#include "crf/cpu/backflow.h"
 #include "crf/crf.h"
 
 namespace arcwise::crf {
 inline namespace ARCWISE_ISA {
-
-// The tags that may come before a tag lie in [begin, end), which a band makes short.
-struct Sources {
-  Index begin, end;
-};
-
-// A sum of packs, each times one weight.
-template <class W>
-struct ProductSum {
-  Pack<W> sum;
-
-  ARCWISE_INLINE void add(const W& factor, const W* pack) {
-    sum = sum + Pack<W>::of(factor) * Pack<W>::at(pack);
-  }
-  ARCWISE_INLINE Pack<W> total() const { return sum; }
-};
-
-// Two real sums, so that values and tangents change lanes once and not for every term.
-template <>
-struct ProductSum<Dual> {
-  Vec<double> by_values{}, by_tangents{};
-
-  ARCWISE_INLINE void add(Dual factor, const Dual* pack) {
-    by_values += factor.value * load(&pack->value);
-    by_tangents += factor.tangent * load(&pack->value);
-  }
-  ARCWISE_INLINE Pack<Dual> total() const {
-    return Pack<Dual>{by_values} + Pack<Dual>::of({0, 1}) * Pack<Dual>{by_tangents};
-  }
-};
-
-// out[j] = Σ_i row[i] × matrix[i, j], for `columns` of each row of the matrix. The columns of a
-// pack have the same sources.
-template <class W, int packs = (Pack<W>::kSize > 1 ? 5 : 1)>
-void multiply_row(const W* row, const W* matrix, const Sources* sources, Index stride,
-                  Index columns, W* out) {
-  constexpr Index size = Pack<W>::kSize;
-  Index j = 0;
-  for (; j + (packs - 1) * size < columns; j += packs * size) {
-    ProductSum<W> sums[packs];
-    Sources rows = sources[j];
-    for (Index p = 1; p < packs; ++p) {
-      rows = {min(sources[j + p * size].begin, rows.begin),
-              max(sources[j + p * size].end, rows.end)};
-    }
-    for (Index i = rows.begin; i < rows.end; ++i) {
-#pragma GCC unroll 8
-      for (int p = 0; p < packs; ++p) sums[p].add(row[i], matrix + i * stride + j + p * size);
-    }
-#pragma GCC unroll 8
-    for (int p = 0; p < packs; ++p) sums[p].total().write(out + j + p * size);
-  }
-  if constexpr (packs > 1) {
-    if (j < columns)
-      multiply_row<W, packs - 1>(row, matrix + j, sources + j, stride, columns - j, out + j);
-  }
-}
-
-template <class W>
-bool is_zero(const W& weight) {
-  if constexpr (kIsLinear<W>) {
-    return value_of(weight) == 0;
-  } else {
-    return weight.is_zero();
-  }
-}
-
-// out[j] = a[j] × b[j], in whole packs. For a linear type, returns the products' sum in each lane.
-template <class W>
-ARCWISE_INLINE Pack<W> multiply_elements(const W* a, const W* b, Index count, W* out) {
-  using P = Pack<W>;
-  P masses;
-  for (Index j = 0; j < count; j += P::kSize) {
-    const P here = P::at(a + j) * P::at(b + j);
-    here.write(out + j);
-    if constexpr (kIsLinear<W>) masses = masses + here;
-  }
-  return masses;
-}
 
 // The scores that a batch shares, as weights. Rows are `stride` apart, and padded with zeros.
 // Transitions per position are left to each Chain.
@@ -102,33 +22,20 @@ struct Transitions {
         start(scratch.take<W>(stride)),
         from(scratch.take<W>(batch.tags * stride)),
         into(scratch.filled((batch.tags + 1) * stride, W{})),
-        sources(scratch.filled(batch.tags + 1, Sources{0, batch.tags})) {
+        sources(scratch.filled(batch.tags + 1, Sources{0, batch.tags})),
+        targets(scratch.filled(batch.tags, Sources{0, batch.tags})) {
     const Index tags = batch.tags;
     end_shifts += convert(batch.start, direction.start, 1, start);
     end_shifts += convert(batch.end, direction.end, 1, into + tags * stride);
     if (batch.per_position) return;
     shift = convert_both_ways(batch.transitions, direction.transitions, from, into);
-    find_sources();
+    find_sources(from, tags, stride, sources);
+    find_sources(into, tags, stride, targets);
   }
 
-  // Each begins at a whole vector, so that whole vectors read from there stay within a row.
-  void find_sources() {
-    constexpr Index size = Pack<W>::kSize;
-    for (Index first = 0; first < batch.tags; first += size) {
-      const Index count = min(size, batch.tags - first);
-      const auto is_source = [&](Index i) {
-        for (Index j = first; j < first + count; ++j) {
-          if (!is_zero(from[i * stride + j])) return true;
-        }
-        return false;
-      };
-      Sources span{0, batch.tags};
-      while (span.end > 1 && !is_source(span.end - 1)) --span.end;
-      while (span.begin + 1 < span.end && !is_source(span.begin)) ++span.begin;
-      span.begin -= span.begin % size;
-      fill(sources + first, count, span);
-    }
-  }
+  // For these weights or a position's own: as [from, to], and as [to, from].
+  Table<W> forward(const W* weights) const { return {weights, sources, batch.tags, stride}; }
+  Table<W> backward(const W* weights) const { return {weights, targets, batch.tags, stride}; }
 
   // The same scores in another type, or these weights themselves.
   template <class Other>
@@ -181,6 +88,7 @@ struct Transitions {
   W* const from;           // [from, to]
   W* const into;           // [to or end, from]
   Sources* const sources;  // [to or end]
+  Sources* const targets;  // [from]
   double shift = 0;        // Of each transition.
   CompensatedSum end_shifts;
 };
@@ -189,16 +97,18 @@ template <class W, class T>
 class Chain {
  public:
   // Runs the forward pass over a non-empty item with valid scores.
-  Chain(const Transitions<W, T>& transitions, Index item, Scratch& scratch)
-      : batch_(transitions.batch),
+  Chain(const Transitions<W, T>& transitions, Index item, bool goes_backward, Scratch& scratch)
+      : transitions_(transitions),
+        batch_(transitions.batch),
         item_(item),
         length_(batch_.lengths[item]),
         tags_(batch_.tags),
         stride_(transitions.stride),
         mode_(transitions.mode),
+        arrived_stride_(goes_backward && kIsLinear<W> ? stride_ : 0),
         alpha_(scratch.take<W>(length_ * stride_)),
-        shared_(transitions.into),
-        sources_(transitions.sources),
+        arrived_(scratch.take<W>(stride_ + length_ * arrived_stride_)),
+        lost_(scratch.take<W>(2 * stride_)),
         own_(batch_.per_position ? scratch.filled(length_ * tags_ * stride_, W{}) : nullptr),
         summary_{transitions.end_shifts} {
     const T* changes = transitions.direction.emissions;
@@ -207,11 +117,10 @@ class Chain {
       summary_.log_partition += transitions.convert(
           batch_.emission(item, t), changes ? changes + first : nullptr, 1, alpha_ + t * stride_);
     }
-    W* arrived = scratch.take<W>(stride_);
     W* from = own_ ? scratch.take<W>(tags_ * stride_) : transitions.from;
     absorb(transitions.start, alpha_);
-    for (Index t = 1; t < length_; ++t) {
-      W* alpha = alpha_ + t * stride_;
+    for (Index t = 1; t < length_ && is_sound_; ++t) {
+      W *alpha = alpha_ + t * stride_, *arrived = arrived_ + t * arrived_stride_;
       double shift = transitions.shift;
       if (own_) {
         changes = transitions.direction.transitions;
@@ -220,13 +129,18 @@ class Chain {
                                               own_ + t * tags_ * stride_);
       }
       check_interrupt(cycles_per_word());
-      multiply_row(alpha - stride_, from, sources_, stride_, tags_, arrived);
-      if constexpr (kIsLinear<W>) check(t, arrived, alpha);
+      multiply_row(alpha - stride_, transitions.forward(from), arrived);
+      if constexpr (kIsLinear<W>) {
+        if (has_loss_ || !outweighs_loss(t, arrived, alpha)) follow_loss(transitions.forward(from), alpha);
+      }
       summary_.log_partition += shift;
       absorb(arrived, alpha);
     }
     total_ = sum(arrivals(length_, tags_));
-    if constexpr (kIsLinear<W>) is_sound_ &= value_of(total_) >= kMinMass;
+    if constexpr (kIsLinear<W>) {
+      is_sound_ &= value_of(total_) >= kMinMass;
+      if (has_loss_) is_sound_ &= scale_loss() < kHarmless * value_of(total_);
+    }
     if constexpr (std::is_same_v<W, Extended>) is_sound_ = total_.is_exact();
   }
 
@@ -247,39 +161,31 @@ class Chain {
   template <class Count>
   void backward(T* per_word, Count* counts, double weight) const {
     Scratch scratch;
-    Flow<W>* pair_flows = scratch.filled((tags_ + 1) * tags_ + kSlack, Flow<W>{});
-    Flow<W>* here = scratch.filled(tags_ + 1, Flow<W>{});
-    Flow<W>* before = scratch.take<Flow<W>>(tags_ + kSlack);
-    const auto add_counts = [&](Count* to) {
-      for (Index i = 0; i < tags_; ++i) {
-        for (Index j = 0; j < tags_; ++j) {
-          to[i * tags_ + j] +=
-              static_cast<Count>(weight * count_of(pair_flows[j * tags_ + i], mode_));
-        }
-      }
+    Backflow<W> flows(tags_, stride_, transitions_.sources, counts != nullptr, scratch);
+    Flow<W>* here = scratch.filled(stride_ + kSlack, Flow<W>{});
+    Flow<W>* before = scratch.filled(stride_ + kSlack, Flow<W>{});
+    const auto add_counts = [&](Index t, Count* to) {
+      flows.drain(transitions_.backward(into(t, 0)), [&](Index i, Index j, Flow<W> flow) {
+        to[i * tags_ + j] += static_cast<Count>(weight * count_of(flow, mode_));
+      });
     };
-    here[tags_] = Flow<W>{1};
-    for (Index t = length_; t > 0; --t) {
-      check_interrupt(cycles_per_word());
-      fill(before, tags_ + kSlack, Flow<W>{});
-      for (Index j = 0; j <= tags_; ++j) {
-        if (!(value_of(here[j]) > 0)) continue;
-        const Index first = sources_[j].begin;
-        distribute(arrivals(t, j), here[j], before + first, pair_flows + j * tags_ + first);
-      }
-      T* row = per_word + batch_.word(item_, t - 1) * tags_;
-      for (Index i = 0; i < tags_; ++i) row[i] = static_cast<T>(marginal_of(before[i], mode_));
-      copy(before, tags_ + 1, here);
-      if (!counts || !own_ || t == length_) continue;
-      add_counts(counts + batch_.word(item_, t) * tags_ * tags_);
-      fill(pair_flows, tags_ * tags_, Flow<W>{});
+    step_back(length_, tags_, Flow<W>{1}, here, before);
+    for (Index t = length_ - 1;; --t) {
+      T* row = per_word + batch_.word(item_, t) * tags_;
+      for (Index i = 0; i < tags_; ++i) row[i] = static_cast<T>(marginal_of(here[i], mode_));
+      if (t == 0) break;
+      check_interrupt(2 * cycles_per_word());
+      flows.step(here, alpha_ + (t - 1) * stride_, transitions_.backward(into(t, 0)),
+                 arrived_ + t * arrived_stride_, before);
+      std::swap(here, before);
+      if (counts && own_) add_counts(t, counts + batch_.word(item_, t) * tags_ * tags_);
     }
-    if (counts && !own_) add_counts(counts);
+    if (counts && !own_) add_counts(0, counts);
   }
 
   // Shares the flow at tag j of position t among the tags before it, adding to both arrays.
   void step_back(Index t, Index j, Flow<W> flow, Flow<W>* before, Flow<W>* pair_flows) const {
-    const Index first = sources_[j].begin;
+    const Index first = transitions_.sources[j].begin;
     distribute(arrivals(t, j), flow, before + first, pair_flows + first);
   }
 
@@ -290,7 +196,7 @@ class Chain {
   template <class Choose>
   void walk(Choose&& choose, Index* tags) const {
     for (Index t = length_, tag = tags_; t > 0; --t) {
-      tag = sources_[tag].begin +
+      tag = transitions_.sources[tag].begin +
             choose((t - 1) * (tags_ + 1) + tag, [&] { return arrivals(t, tag); });
       tags[batch_.position(item_, t - 1)] = tag;
     }
@@ -300,13 +206,16 @@ class Chain {
   // Underflow loses less than 1e-300 of a scaled row. That is nothing beside masses of this size,
   // even after division by another.
   static constexpr double kMinMass = 1e-135;
+  // What it can take from a weight in one step, while the lost mass of a row is below the second.
+  static constexpr double kMaxStepLoss = 1e-270, kMaxLoss = 1e30;
+  static constexpr double kHarmless = 1e-25;  // As a share of Z.
 
   // The end counts as one more tag.
   const W* into(Index t, Index j) const {
-    return (own_ && j < tags_ ? own_ + t * tags_ * stride_ : shared_) + j * stride_;
+    return (own_ && j < tags_ ? own_ + t * tags_ * stride_ : transitions_.into) + j * stride_;
   }
   Terms<W> arrivals(Index t, Index j) const {
-    const auto [begin, end] = sources_[j];
+    const auto [begin, end] = transitions_.sources[j];
     return {alpha_ + (t - 1) * stride_ + begin, into(t, j) + begin, end - begin};
   }
 
@@ -314,12 +223,35 @@ class Chain {
     return static_cast<double>(100 + tags_ * tags_ * (Pack<W>::kSize > 1 ? 1 : 32));
   }
 
-  void check(Index t, const W* arrived, const W* emissions) {
+  // Whether so much reached every tag that what underflow took can never matter.
+  bool outweighs_loss(Index t, const W* arrived, const W* emissions) const {
     for (Index j = 0; j < tags_; ++j) {
       if (value_of(arrived[j]) < kMinMass && value_of(emissions[j]) > 0) [[unlikely]] {
-        is_sound_ &= is_unreachable(into(t, j));
+        if (!is_unreachable(into(t, j))) return false;
       }
     }
+    return true;
+  }
+
+  // Otherwise a bound on the lost mass goes through the rest of the lattice beside alpha.
+  void follow_loss(const Table<W>& table, const W* emissions) {
+    scale_loss();
+    multiply_row(lost_, table, lost_ + stride_);
+    multiply_elements(lost_ + stride_, emissions, tags_, lost_);
+    has_loss_ = true;
+  }
+
+  // Adds the last step's own, and scales it as that step's alpha was. Returns the sum.
+  double scale_loss() {
+    const double inverse = 1 / last_mass_;
+    double total = 0;
+    for (Index j = 0; j < tags_; ++j) {
+      const double lost = ((has_loss_ ? value_of(lost_[j]) : 0) + kMaxStepLoss) * inverse;
+      lost_[j] = W{lost};
+      total += lost;
+    }
+    is_sound_ &= total < kMaxLoss;
+    return total;
   }
 
   bool is_unreachable(const W* transitions) const {
@@ -337,7 +269,7 @@ class Chain {
       W parts[P::kSize], mass{};
       masses.write(parts);
       for (const W& part : parts) mass = mass + part;
-      is_sound_ &= value_of(mass) >= kMinMass;
+      is_sound_ &= (last_mass_ = value_of(mass)) >= kMinMass;
       const P inverse = P::of(W{1} / mass);
       for (Index j = 0; j < tags_; j += P::kSize) (inverse * P::at(alpha + j)).write(alpha + j);
       // One logarithm serves several words.
@@ -348,17 +280,19 @@ class Chain {
     }
   }
 
+  const Transitions<W, T> transitions_;
   const Batch<T>& batch_;
   const Index item_, length_, tags_, stride_;
   const TangentMode mode_;
-  W* const alpha_;
-  const W* const shared_;  // [to or end, from]
-  const Sources* const sources_;
+  const Index arrived_stride_;  // 0 unless the way back needs every row.
+  W *const alpha_, *const arrived_;
+  W* const lost_;
   W* const own_;  // [position, to, from]; null if the transitions are shared.
   W total_;
   Summary summary_;      // The shifts and scales so far.
   W scales_ = one<W>();  // Those that it does not hold yet.
-  bool is_sound_ = true;
+  double last_mass_ = 1;
+  bool is_sound_ = true, has_loss_ = false;
 };
 
 }  // namespace ARCWISE_ISA

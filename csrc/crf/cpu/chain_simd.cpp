@@ -25,12 +25,12 @@ class Chains {
 
   // Calls use(chain) unless the item has no distribution.
   template <class Use>
-  Summary with_chain(Index item, const Use& use) const {
+  Summary with_chain(Index item, bool goes_backward, const Use& use) const {
     Summary summary{CompensatedSum(kNaN<double>)};
     if (!range_of(item).is_valid()) return summary;
     in_any_range<Usual>(transitions_.mode, [&]<class W>(W) {
       Scratch scratch;
-      const Chain<W, T> chain(transitions_.template as<W>(scratch), item, scratch);
+      const Chain<W, T> chain(transitions_.template as<W>(scratch), item, goes_backward, scratch);
       if (!chain.is_sound()) return false;
       summary = chain.summary();
       if (summary.log_partition.is_finite()) use(chain);
@@ -45,7 +45,7 @@ class Chains {
     Outcome outcome;
     range.run([&]<class W>(W) {
       Scratch scratch;
-      const Chain<W, T> chain(transitions_.template as<W>(scratch), item, scratch);
+      const Chain<W, T> chain(transitions_.template as<W>(scratch), item, false, scratch);
       outcome = chain.total().is_zero() ? Outcome::no_structure : Outcome::ok;
       return k_best<W>(chain, k, tags, transitions_.batch.width, scores);
     });
@@ -75,7 +75,7 @@ void infer_each(const Batch<T>& batch, Items items, const Query<T>& query, doubl
   const auto infer_item = [&]<class Count>(Index item, Count* to) {
     const double weight = query.weights ? query.weights[item] : 1;
     if (weight == 0) to = nullptr;
-    Summary& summary = query.summaries[item] = chains.with_chain(item, [&](const auto& chain) {
+    Summary& summary = query.summaries[item] = chains.with_chain(item, query.per_word != nullptr, [&](const auto& chain) {
       if (query.per_word) chain.backward(query.per_word, to, weight);
     });
     if (summary.log_partition.is_finite()) return;
@@ -115,14 +115,9 @@ void sample_items(const Batch<T>& batch, Items items, std::uint64_t seed,
   for (const Index item : items) {
     out.fill_item(item, batch.lengths[item] == 0, [&](Index* tags, T*) {
       const auto draw_all = [&]<class W>(const Chain<W, T>& chain) {
-        Scratch scratch;
-        Sampler<W> sampler({seed, item, out.count}, batch.tags, scratch);
-        for (Index draw = 0; draw < out.count; ++draw) {
-          sampler.begin(draw);
-          chain.walk(sampler, tags + draw * batch.width);
-        }
+        draw_from<W>(chain, {seed, item, out.count}, batch.tags, tags, batch.width);
       };
-      return outcome_of(chains.with_chain(item, draw_all).log_partition);
+      return outcome_of(chains.with_chain(item, false, draw_all).log_partition);
     });
   }
 }
@@ -149,7 +144,7 @@ void weigh_spans(const Batch<T>& batch, Index begin, Index end, const T* margina
   const Chains<double, T> chains(batch, TangentMode::none, {}, shared);
   for (Index item = begin; item < end; ++item) {
     if (firsts[item] == firsts[item + 1]) continue;
-    chains.with_chain(item, [&](const auto& chain) {
+    chains.with_chain(item, false, [&](const auto& chain) {
       for (Span* span = spans + firsts[item]; span < spans + firsts[item + 1]; ++span) {
         const bool is_last = span->end == batch.lengths[item];
         const T* after = is_last ? nullptr : marginals + batch.word(item, span->end) * batch.tags;

@@ -41,7 +41,8 @@ class BothWays {
  public:
   // Runs both passes over a non-empty item with valid scores.
   BothWays(const Transitions<W, T>& shared, Index item, Scratch& scratch)
-      : batch_(shared.batch),
+      : shared_(shared),
+        batch_(shared.batch),
         item_(item),
         length_(batch_.lengths[item]),
         tags_(batch_.tags),
@@ -49,6 +50,7 @@ class BothWays {
         table_size_(batch_.per_position ? tags_ * stride_ : 0),
         from_(table_size_ ? scratch.take<W>(length_ * table_size_) : shared.from),
         into_(table_size_ ? scratch.filled(length_ * table_size_, W{}) : shared.into),
+        arrived_(scratch.take<W>(length_ * stride_)),
         alpha_(scratch.filled(length_ * stride_, W{})),
         beta_(scratch.filled(length_ * stride_, W{})),
         onward_(scratch.take<W>(length_ * stride_)) {
@@ -56,21 +58,21 @@ class BothWays {
       shared.convert(batch_.emission(item, t), nullptr, 1, onward(t));
       check(batch_.emission(item, t), onward(t), 1);
       if (t == 0 || !table_size_) continue;
-      shared.convert_both_ways(batch_.transitions_into(item, t), nullptr, from(t), into(t));
-      check(batch_.transitions_into(item, t), from(t), tags_);
+      W* const own = from_ + t * table_size_;
+      shared.convert_both_ways(batch_.transitions_into(item, t), nullptr, own,
+                               into_ + t * table_size_);
+      check(batch_.transitions_into(item, t), own, tags_);
     }
-    const Sources* every_tag = scratch.filled(tags_, Sources{0, tags_});
-    copy(shared.start, tags_, alpha_);
     for (Index t = 0; t < length_ && is_sound_; ++t) {
       allow_interrupt();
-      if (t > 0) multiply_row(alpha(t - 1), from(t), every_tag, stride_, tags_, alpha(t));
-      absorb(onward(t), alpha(t));
+      if (t > 0) multiply_row(alpha(t - 1), from(t), arrived(t));
+      absorb(t > 0 ? arrived(t) : shared.start, onward(t), alpha(t));
     }
     copy(shared.into + tags_ * stride_, tags_, beta(length_ - 1));
     for (Index t = length_ - 1; t >= 0 && is_sound_; --t) {
       allow_interrupt();
-      absorb(beta(t), onward(t));
-      if (t > 0) multiply_row(onward(t), into(t), every_tag, stride_, tags_, beta(t - 1));
+      absorb(onward(t), beta(t), onward(t));
+      if (t > 0) multiply_row(onward(t), into(t), beta(t - 1));
     }
     if constexpr (std::is_same_v<W, Extended>) is_sound_ = sum(paths_through(0)).is_exact();
   }
@@ -114,42 +116,15 @@ class BothWays {
   void add_gradient(const LogMarginalsQuery<T>& query) const {
     Scratch scratch;
     const double* seeds = seeds_of(query.upstream, scratch);
-    Flow<W>* here = scratch.take<Flow<W>>(tags_);
-    Flow<W>* next = scratch.take<Flow<W>>(tags_ + kSlack);
-    Flow<W>* pair_flows = scratch.take<Flow<W>>(tags_ * tags_ + kSlack);
-    for (const bool is_alpha : {true, false}) {
-      fill(next, tags_ + kSlack, Flow<W>{});
-      fill(pair_flows, tags_ * tags_ + kSlack, Flow<W>{});
-      for (Index step = 0; step < length_; ++step) {
-        const Index t = is_alpha ? length_ - 1 - step : step, edge = is_alpha ? t : t + 1;
-        T* of_word = query.of_emissions + batch_.word(item_, t) * tags_;
-        for (Index j = 0; j < tags_; ++j) {
-          here[j] = next[j] + Flow<W>{seeds[t * tags_ + j]};
-          of_word[j] += static_cast<T>(value_of(is_alpha ? here[j] : next[j]));
-        }
-        if (step + 1 == length_) break;
-        allow_interrupt();
-        fill(next, tags_, Flow<W>{});
-        const W* others = is_alpha ? alpha(t - 1) : onward(t + 1);
-        const W* table = is_alpha ? into(edge) : from(edge);
-        for (Index j = 0; j < tags_; ++j) {
-          if (value_of(here[j]) == 0) continue;
-          distribute(Terms<W>{others, table + j * stride_, tags_}, here[j], next,
-                     pair_flows + j * tags_);
-        }
-        if (!table_size_) continue;
-        move_to(query.of_own_transitions + batch_.word(item_, edge) * tags_ * tags_, pair_flows,
-                is_alpha);
-      }
-      if (!table_size_) move_to(query.of_transitions, pair_flows, is_alpha);
-      double* of_edge = is_alpha ? query.of_start : query.of_end;
-      for (Index j = 0; j < tags_; ++j) of_edge[j] += value_of(here[j]);
-    }
+    add_flows<true>(query, seeds);
+    add_flows<false>(query, seeds);
   }
 
  private:
-  W* from(Index t) const { return from_ + t * table_size_; }  // [from, to], into position t.
-  W* into(Index t) const { return into_ + t * table_size_; }  // [to, from]
+  // Into position t: as [from, to], and as [to, from].
+  Table<W> from(Index t) const { return shared_.forward(from_ + t * table_size_); }
+  Table<W> into(Index t) const { return shared_.backward(into_ + t * table_size_); }
+  W* arrived(Index t) const { return arrived_ + t * stride_; }
   W* alpha(Index t) const { return alpha_ + t * stride_; }
   W* beta(Index t) const { return beta_ + t * stride_; }
   W* onward(Index t) const { return onward_ + t * stride_; }  // At first x.
@@ -163,10 +138,10 @@ class BothWays {
     if constexpr (kIsLinear<W>) is_sound_ &= !is_any_lost(scores, weights, rows, tags_, stride_);
   }
 
-  // row ×= factors. A linear row is rescaled to sum to 1.
-  void absorb(const W* factors, W* row) {
+  // row = a ∘ b. A linear row is rescaled to sum to 1.
+  void absorb(const W* a, const W* b, W* row) {
     using P = Pack<W>;
-    [[maybe_unused]] const P masses = multiply_elements(row, factors, tags_, row);
+    [[maybe_unused]] const P masses = multiply_elements(a, b, tags_, row);
     if constexpr (kIsLinear<W>) {
       const Vec<double> mass = sum_across(masses.weights), scale = mass > 0 ? 1 / mass : mass;
       Mask<double> small{};
@@ -195,21 +170,42 @@ class BothWays {
     return seeds;
   }
 
-  // Adds the flows to [from, to], and clears them.
-  template <class Count>
-  void move_to(Count* counts, Flow<W>* flows, bool are_transposed) const {
-    for (Index i = 0; i < tags_; ++i) {
+  // Back through one of the two recurrences.
+  template <bool of_alpha>
+  void add_flows(const LogMarginalsQuery<T>& query, const double* seeds) const {
+    Scratch scratch;
+    Backflow<W> flows(tags_, stride_, of_alpha ? shared_.sources : shared_.targets, true, scratch);
+    Flow<W>* here = scratch.filled(stride_, Flow<W>{});
+    Flow<W>* next = scratch.filled(stride_ + kSlack, Flow<W>{});
+    const auto transposed = [&](Index t) { return of_alpha ? into(t) : from(t); };
+    const auto add_counts = [&]<class Count>(Index t, Count* counts) {
+      flows.drain(transposed(t), [&](Index i, Index j, Flow<W> flow) {
+        counts[of_alpha ? i * tags_ + j : j * tags_ + i] += static_cast<Count>(value_of(flow));
+      });
+    };
+    for (Index step = 0; step < length_; ++step) {
+      const Index t = of_alpha ? length_ - 1 - step : step, edge = of_alpha ? t : t + 1;
+      T* of_word = query.of_emissions + batch_.word(item_, t) * tags_;
       for (Index j = 0; j < tags_; ++j) {
-        const Index at = are_transposed ? j * tags_ + i : i * tags_ + j;
-        counts[i * tags_ + j] += static_cast<Count>(value_of(flows[at]));
+        here[j] = next[j] + Flow<W>{seeds[t * tags_ + j]};
+        of_word[j] += static_cast<T>(value_of(of_alpha ? here[j] : next[j]));
       }
+      if (step + 1 == length_) break;
+      allow_interrupt();
+      flows.step(here, of_alpha ? alpha(t - 1) : onward(t + 1), transposed(edge),
+                 of_alpha ? arrived(t) : beta(t), next);
+      if (!table_size_) continue;
+      add_counts(edge, query.of_own_transitions + batch_.word(item_, edge) * tags_ * tags_);
     }
-    fill(flows, tags_ * tags_, Flow<W>{});
+    if (!table_size_) add_counts(0, query.of_transitions);
+    double* of_edge = of_alpha ? query.of_start : query.of_end;
+    for (Index j = 0; j < tags_; ++j) of_edge[j] += value_of(here[j]);
   }
 
+  const Transitions<W, T> shared_;
   const Batch<T>& batch_;
   const Index item_, length_, tags_, stride_, table_size_;
-  W *const from_, *const into_, *const alpha_, *const beta_, *const onward_;
+  W *const from_, *const into_, *const arrived_, *const alpha_, *const beta_, *const onward_;
   bool is_sound_ = true;
 };
 

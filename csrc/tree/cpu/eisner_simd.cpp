@@ -31,12 +31,8 @@ void inside_outside(const Inference<T>* group, Index count) {
 template <Isa, class T>
 Outcome sample_projective(const Sentence<T>& sentence, const Draws& draws, Index* heads) {
   if (!range_of(sentence.arcs).is_valid()) return Outcome::invalid_score;
-  const auto draw_all = [&]<class W>(const Eisner<W>& chart, const auto&, Index, Scratch& scratch) {
-    Sampler<W> sampler(draws, sentence.arcs.words, scratch);
-    for (Index draw = 0; draw < draws.count; ++draw) {
-      sampler.begin(draw);
-      chart.walk(sampler, heads + draw * sentence.arcs.stride);
-    }
+  const auto draw_all = [&]<class W>(const Eisner<W>& chart, const auto&, Index, Scratch&) {
+    draw_from<W>(chart, draws, sentence.arcs.words, heads, sentence.arcs.stride);
   };
   return outcome_of(with_chart<Eisner>(sentence, 1, draw_all).log_partition);
 }
