@@ -47,14 +47,14 @@ struct Pack<T> {
   }
 };
 
-template <>
-struct Pack<MaxPlus<double>> {
-  static constexpr Index kSize = kLanes<double>;
-  Vec<double> scores = splat(-kInfinity<double>);
+template <std::floating_point T>
+struct Pack<MaxPlus<T>> {
+  static constexpr Index kSize = kLanes<T>;
+  Vec<T> scores = splat(-kInfinity<T>);
 
-  ARCWISE_INLINE static Pack of(MaxPlus<double> weight) { return {splat(weight.score)}; }
-  ARCWISE_INLINE static Pack at(const MaxPlus<double>* from) { return {load(&from->score)}; }
-  ARCWISE_INLINE void write(MaxPlus<double>* to) const { store(&to->score, scores); }
+  ARCWISE_INLINE static Pack of(MaxPlus<T> weight) { return {splat(weight.score)}; }
+  ARCWISE_INLINE static Pack at(const MaxPlus<T>* from) { return {load(&from->score)}; }
+  ARCWISE_INLINE void write(MaxPlus<T>* to) const { store(&to->score, scores); }
   ARCWISE_INLINE Pack operator+(Pack other) const { return {max(other.scores, scores)}; }
   ARCWISE_INLINE Pack operator*(Pack other) const { return {scores + other.scores}; }
 };
@@ -93,6 +93,19 @@ struct Pack<Dual> {
     return shuffle(even, odd, [](int i) { return i + i % 2 * kLanes<double>; });
   }
 };
+
+// sum + factor × pack
+template <class W>
+ARCWISE_INLINE Pack<W> add_multiple(const Pack<W>& sum, const W& factor, const Pack<W>& pack) {
+  return sum + Pack<W>::of(factor) * pack;
+}
+
+// Only the pack changes lanes, and several factors can share that.
+ARCWISE_INLINE Pack<Dual> add_multiple(Pack<Dual> sum, const Dual& factor, Pack<Dual> pack) {
+  const Vec<double> values =
+      shuffle(Vec<double>{}, pack.parts, [](int i) { return (i & ~1) + i % 2 * kLanes<double>; });
+  return {sum.parts + factor.value * pack.parts + factor.tangent * values};
+}
 
 // Up to kLanes<double> of the `count` values, as doubles. The other lanes get `rest`.
 template <class T>

@@ -19,30 +19,6 @@ void share_all_items(const Batch<T>& batch, Index walks, const Body& body) {
   share_items(batch, marked(scratch.filled(batch.size, true), batch.size, scratch), walks, body);
 }
 
-// path_score() of a decoded path with shared transitions, with its two compensated sums in one
-// vector. It is a third of the work with few tags.
-template <class T>
-T decoded_score(const Batch<T>& batch, Index item, const Index* tags) {
-  if (!batch.live) {
-    using Pair = double __attribute__((vector_size(16)));
-    const Index length = batch.lengths[item];
-    const T *emission = batch.emission(item, 0), *transitions = batch.start;
-    Pair high{}, low{};
-    for (Index t = 0; t < length; ++t) {
-      const Pair term{transitions[tags[t]],
-                      emission[t * batch.emission_strides.position + tags[t]]};
-      const Pair sum = high + term, taken = sum - high;
-      low += (high - (sum - taken)) + (term - taken);
-      high = sum;
-      transitions = batch.transitions + tags[t] * batch.tags;
-    }
-    const CompensatedSum total =
-        CompensatedSum(high[0]) + high[1] + batch.end[tags[length - 1]] + (low[0] + low[1]);
-    if (total.is_finite()) return static_cast<T>(total.value());
-  }
-  return static_cast<T>(path_score(batch, item, tags).value());
-}
-
 }  // namespace
 
 template <class T>
@@ -51,7 +27,7 @@ void decode(const Batch<T>& batch, const Structures<T>& out) {
     fill<Index>(out.values + item * batch.width, batch.width, -1);
   };
   const auto score = [&](Index item) {
-    out.scores[item] = decoded_score(batch, item, out.values + item * batch.width);
+    out.scores[item] = static_cast<T>(path_score(batch, item, out.values + item * batch.width).value());
   };
   Scratch shared;
   bool* pending = shared.take<bool>(batch.size);

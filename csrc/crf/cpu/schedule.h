@@ -57,15 +57,12 @@ class Schedule {
           const Index* live = batch.live ? batch.live[window.item] : nullptr;
           const Index first_word = window.item * batch.width;
           const Index first_score = window.item * strides.item;
-          const auto add = [&](Index t, Index own) {
-            const Index position = live ? live[window.first + own] : window.first + own;
+          for (Index t = begin, last = window.length - 1; t < end; ++t) {
+            const Index own = window.first + min(t, last), position = live ? live[own] : own;
             const Index at = first_row[t] * lanes + w;
             words[at] = first_word + position;
             emissions[at] = first_score + position * strides.position;
-          };
-          Index t = begin;
-          for (; t < min(end, window.length); ++t) add(t, t);
-          for (; t < end; ++t) add(t, window.length - 1);
+          }
         }
       }
     }

@@ -71,6 +71,16 @@ void write_shares(Terms<W> heads, TangentMode mode, T weight, T* out) {
     const Index last = heads.count - lanes;
     for (Index h = 0; h < last; h += lanes) *reinterpret_cast<Narrow*>(out + h) = shares(h);
     *reinterpret_cast<Narrow*>(out + last) = shares(last);
+  } else if constexpr (std::is_same_v<W, Dual>) {
+    using P = Pack<Dual>;
+    const P factor = P::of(Dual{1} / dot_rows(heads.a, heads.b, heads.count));
+    for (Index h = 0; h < heads.count; h += P::kSize) {
+      Dual shares[P::kSize];
+      (P::at(heads.a + h) * P::at(heads.b + h) * factor).write(shares);
+      for (Index i = 0; i < P::kSize && h + i < heads.count; ++i) {
+        out[h + i] = static_cast<T>(weight * marginal_of(shares[i], mode));
+      }
+    }
   } else {
     Scratch scratch;
     Flow<W>* shares = scratch.filled(2 * (heads.count + kSlack), Flow<W>{});

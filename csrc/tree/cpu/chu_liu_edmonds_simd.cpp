@@ -3,6 +3,7 @@
 #include "core/simd.h"
 #include "tree/chu_liu_edmonds.h"
 #include "tree/cpu/arc_scores.h"
+#include "tree/cpu/reach.h"
 
 namespace arcwise::tree {
 namespace {
@@ -85,23 +86,6 @@ ARCWISE_INLINE Index find_head(Arcs<T> arcs, Index word, Index column, T score) 
   return min<Index>(column + __builtin_ctzll((hits & ~itself) | 1 << kLanes<T>), arcs.words);
 }
 
-// Doubles every word's pointer up the tree until all rest on the root. Overwrites `above`, whose
-// padding is 0.
-template <int block, class Integer>
-bool all_reach_root(Integer* above, Index words) {
-  above[0] = 0;
-  for (Index reach = 1;; reach *= 4) {
-    Integer any = 0;
-    for (Index first = 1; first <= words; first += block) {
-#pragma GCC unroll 16
-      for (int i = 0; i < block; ++i)
-        any |= above[first + i] = above[above[above[above[first + i]]]];
-    }
-    if (any == 0) return true;
-    if (4 * reach >= words) return false;
-  }
-}
-
 template <class Score>
 ARCWISE_INLINE void merge(const Score* from, Index words, double factor, double offset,
                           bool is_first, double* row) {
@@ -173,7 +157,7 @@ M reach_root(const M* heads, const M* positions, Index words) {
 template <Isa, class T>
 Outcome chu_liu_edmonds(Arcs<T> arcs, bool single_root, Index* heads) {
   using Integer = IntegerLike<T>;
-  const Index words = arcs.words, room = padded<T>(words) + 5;
+  const Index words = arcs.words, room = padded<T>(words) + 1 + kReachBlock;
   Scratch scratch;
   Integer* word_heads = scratch.take<Integer>(2 * room);
   Integer* above = word_heads + room;
@@ -182,7 +166,6 @@ Outcome chu_liu_edmonds(Arcs<T> arcs, bool single_root, Index* heads) {
   for (Index first = 1; first <= words; first += kLanes<T>) {
     find_tops(arcs, first, scores + first, word_heads + first, valid);
   }
-  fill<Integer>(above + words + 1, 4, 0);
   bool are_roots_valid = true;
   Index roots = 0;
   T weakest = kInfinity<T>;
@@ -199,7 +182,7 @@ Outcome chu_liu_edmonds(Arcs<T> arcs, bool single_root, Index* heads) {
   if (weakest == -kInfinity<T>) return Outcome::no_structure;
 
   // A trained model's favourite heads nearly always form a tree already.
-  if ((roots == 1 || !single_root) && all_reach_root<4>(above, words)) return Outcome::ok;
+  if ((roots == 1 || !single_root) && all_reach_root(above, words)) return Outcome::ok;
   return contract_cycles(arcs, single_root, word_heads, scores, heads, scratch);
 }
 

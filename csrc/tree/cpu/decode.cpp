@@ -14,6 +14,40 @@ void fill_each(const Batch<T>& batch, const Structures<T>& out, double cycles, c
   });
 }
 
+template <class T>
+void report(const Decoding<T>& job, Index item, const Structures<T>& out) {
+  out.outcomes[item] = job.outcome;
+  if (job.outcome == Outcome::ok) {
+    out.scores[item] = static_cast<T>(job.arcs.score(job.heads).value());
+  } else {
+    fill<Index>(job.heads, out.width, -1);
+    out.scores[item] = kNaN<T>;
+  }
+}
+
+// For the sentences that are not empty. Their scores are valid.
+template <class T>
+void decode_projective(const Batch<T>& batch, const Structures<T>& out) {
+  const auto best_trees = ARCWISE_DISPATCH(best_projective, T);
+  const auto rank = ARCWISE_DISPATCH(rank_projective, T);
+  const bool single_root = batch.kind.single_root;
+  const auto cost = [](double words) { return words * (200 + words * (5 + words / 12)); };
+  const auto lane_share = [](double words) { return 0.45 + words / 200; };
+  for_each_group(batch, kMaxLaneWords, cost, lane_share, [&](const Index* items, Index count) {
+    if (batch.lengths[*items] == 0) return;
+    Decoding<T> group[kMaxLanes]{};
+    for (Index lane = 0; lane < count; ++lane) {
+      group[lane] = {batch[items[lane]], out.values + items[lane] * out.width, Outcome::ok};
+    }
+    const unsigned found = best_trees(group, count, single_root);
+    for (Index lane = 0; lane < count; ++lane) {
+      auto& [arcs, heads, outcome] = group[lane];
+      if (T score; !(found >> lane & 1)) outcome = rank({arcs, single_root}, 1, heads, &score);
+      report(group[lane], items[lane], out);
+    }
+  });
+}
+
 }  // namespace
 
 // The best of all trees is usually projective already, and far cheaper to find.
@@ -21,11 +55,10 @@ template <class T>
 void decode(const Batch<T>& batch, const Structures<T>& out) {
   const auto best_trees = ARCWISE_DISPATCH(chu_liu_edmonds_in_lanes, T);
   const auto best_tree = ARCWISE_DISPATCH(chu_liu_edmonds, T);
-  const auto best_projective = ARCWISE_DISPATCH(rank_projective, T);
   const bool single_root = batch.kind.single_root, projective = batch.kind.projective;
-  const auto cost = [&](double words) {
-    return 150 + words * (20 + words * (0.5 + (projective ? words / 16 : 0)));
-  };
+  Scratch scratch;
+  Index* const crossed_lengths = scratch.filled<Index>(projective ? batch.size : 0, 0);
+  const auto cost = [](double words) { return 150 + words * (20 + words / 2); };
   const auto lane_share = [](double words) { return 0.25 + words / 100; };
   for_each_group(
       batch, kMaxDecodedLaneWords, cost, lane_share, [&](const Index* items, Index count) {
@@ -40,19 +73,18 @@ void decode(const Batch<T>& batch, const Structures<T>& out) {
         if (count > 1) best_trees(group, count, single_root);
         for (Index lane = 0; lane < count; ++lane) {
           auto& [arcs, heads, outcome] = group[lane];
-          T& score = out.scores[items[lane]];
           if (count == 1 && arcs.words > 0) outcome = best_tree(arcs, single_root, heads);
           if (outcome == Outcome::ok && projective && !is_tree(heads, arcs.words, batch.kind)) {
-            outcome = best_projective({arcs, single_root}, 1, heads, &score);
-          } else if (outcome == Outcome::ok) {
-            score = static_cast<T>(arcs.score(heads).value());
+            crossed_lengths[items[lane]] = arcs.words;
+          } else {
+            report(group[lane], items[lane], out);
           }
-          out.outcomes[items[lane]] = outcome;
-          if (outcome == Outcome::ok) continue;
-          fill<Index>(heads, out.width, -1);
-          score = kNaN<T>;
         }
       });
+  if (!projective) return;
+  Batch<T> crossed = batch;
+  crossed.lengths = crossed_lengths;
+  if (crossed.work(1) > 0) decode_projective(crossed, out);
 }
 
 template <class T>

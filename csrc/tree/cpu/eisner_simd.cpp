@@ -4,22 +4,6 @@
 #include "tree/cpu/inference.h"
 
 namespace arcwise::tree {
-namespace {
-
-// What k_best() finds first, without preparing for more.
-template <class W, class T>
-double best_of(const Eisner<W>& chart, Index* heads, T* score) {
-  const auto choose = [](Index, const auto& make_terms) {
-    const Terms<W> terms = make_terms();
-    return terms.count > 1 ? max<Index>(next_term(terms, -1), 0) : 0;
-  };
-  chart.walk(choose, heads);
-  const double total = CompensatedSum(chart.total().score).value();
-  *score = static_cast<T>(total);
-  return total;
-}
-
-}  // namespace
 
 template <Isa, class T>
 void inside_outside(const Inference<T>* group, Index count) {
@@ -47,7 +31,6 @@ Outcome rank_projective(const Sentence<T>& sentence, Index k, Index* heads, T* s
     const ArcWeights<W> weights(sentence, 0, scratch);
     const Eisner<W> chart(weights, scratch);
     outcome = chart.total().is_zero() ? Outcome::no_structure : Outcome::ok;
-    if (k == 1 && outcome == Outcome::ok) return best_of<W>(chart, heads, scores);
     return k_best<W>(chart, k, heads, sentence.arcs.stride, scores);
   });
   return outcome;

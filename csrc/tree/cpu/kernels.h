@@ -49,6 +49,9 @@ Index lane_count();
 // tangent, from the longest to the shortest. Each gets the answer that it would get alone.
 template <Isa, class T>
 void chu_liu_edmonds_in_lanes(Decoding<T>* group, Index count, bool single_root);
+// For valid scores. Returns a bit for each sentence whose tree it found beyond doubt.
+template <Isa, class T>
+unsigned best_projective(const Decoding<T>* group, Index count, bool single_root);
 template <Isa, class T>
 void matrix_tree(const Inference<T>* group, Index count);
 template <Isa, class T>

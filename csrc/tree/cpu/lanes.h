@@ -27,8 +27,24 @@ struct Lanes {
   }
 };
 
+template <class T>
+struct MaxPlusLanes {
+  Vec<T> scores = splat(-kInfinity<T>);
+
+  ARCWISE_INLINE static MaxPlusLanes of(double score, double) { return {splat(T(score))}; }
+
+  friend ARCWISE_INLINE MaxPlusLanes operator+(MaxPlusLanes a, MaxPlusLanes b) {
+    return {max(b.scores, a.scores)};
+  }
+  friend ARCWISE_INLINE MaxPlusLanes operator*(MaxPlusLanes a, MaxPlusLanes b) {
+    return {a.scores + b.scores};
+  }
+};
+
 template <class W>
 inline constexpr bool kHasLanes = false;
+template <class T>
+inline constexpr bool kHasLanes<MaxPlusLanes<T>> = true;
 template <class T>
 inline constexpr bool kHasLanes<Lanes<T>> = true;
 

@@ -71,7 +71,7 @@ ARCWISE_INLINE void multiply_packs(const RowProduct<W>& p, Index row, Index colu
 #pragma GCC unroll 16
     for (int i = 0; i < rows * packs; ++i) {
       const int r = i / packs, c = i % packs;
-      sums[r][c] = sums[r][c] + P::of(left[r * left_row]) * P::at(right + c * pack_step);
+      sums[r][c] = add_multiple(sums[r][c], left[r * left_row], P::at(right + c * pack_step));
     }
   }
   // What is there comes last, or it would round away many small terms one by one.
@@ -128,10 +128,10 @@ ARCWISE_INLINE void combine_rows(const W* start, const W* factors, Index step, c
                                  Index stride, Index depth, Index columns, const Take& take) {
   using P = Pack<W>;
   const auto run = [&]<int... j>(std::integer_sequence<int, j...>) {
-    [[maybe_unused]] const P each[] = {P::of(factors[j * step])..., P{}};
+    [[maybe_unused]] const W each[] = {factors[j * step]..., W{}};
     for (Index i = 0; i < columns; i += P::kSize) {
       P sum = P::at(start + i);
-      ((sum = sum + each[j] * P::at(rows + j * stride + i)), ...);
+      ((sum = add_multiple(sum, each[j], P::at(rows + j * stride + i))), ...);
       take(i, sum);
     }
   };

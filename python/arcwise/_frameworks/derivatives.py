@@ -73,7 +73,7 @@ class _Distribution:
         return self.derive(ops, inputs, upstream, mode="scores")[0]
 
     def marginals(self, ops: Any, inputs: list[Any], _: object, upstream: Array) -> Gradients:
-        matters = (upstream != 0).any(2).any(1)
+        matters = abs(upstream).sum((1, 2)) != 0  # Several times as fast as any().
         return self.derive(ops, inputs, matters, mode="direction", direction=[upstream])[0]
 
     def log_weight(self, ops: Any, inputs: list[Any], _: object, upstream: Array) -> Gradients:
