@@ -13,7 +13,7 @@ namespace {
          tags - 1);
 }
 
-// Calls visit(position, previous tag, tag) along a path, with -1 before the first. Returns the last.
+// Calls visit(t, previous tag, tag) along a path, with -1 before the first. Returns the last.
 template <class T, class Visit>
 ARCWISE_INLINE Index follow(const Batch<T>& batch, Index item, const Index* tags,
                             const Visit& visit) {
@@ -22,46 +22,50 @@ ARCWISE_INLINE Index follow(const Batch<T>& batch, Index item, const Index* tags
   for (Index t = 0, length = batch.lengths[item], count = batch.tags; t < length; ++t) {
     const Index position = live ? live[t] : t, tag = tags[position];
     if (tag < 0 || tag >= count) refuse_tag(item, position, tag, count);
-    visit(position, previous, tag);
+    visit(t, previous, tag);
     previous = tag;
   }
   return previous;
 }
 
-// Calls add(transition, emission) for each word of a path, and then for its end.
-template <class T, class Add>
-ARCWISE_INLINE void for_each_score(const Batch<T>& batch, Index item, const Index* tags,
-                                   const Add& add) {
-  const Strides own = batch.per_position ? batch.transition_strides : Strides{};
-  const T* const transitions = batch.transitions + own.at(item, 0);
-  const T* const emissions = batch.emissions + batch.emission_strides.at(item, 0);
-  const Index last = follow(batch, item, tags, [&](Index position, Index from, Index tag) {
-    const T* const row =
-        from < 0 ? batch.start : transitions + position * own.position + from * batch.tags;
-    add(row[tag], emissions[position * batch.emission_strides.position + tag]);
-  });
-  if (last >= 0) add(batch.end[last], 0);
+// For a path with no holes and shared transitions, with its two compensated sums in one vector. That
+// is a third of decoding with few tags. Not finite if a tag is wrong, or on overflow.
+template <class T>
+CompensatedSum plain_path_score(const Batch<T>& batch, Index item, const Index* tags) {
+  using Pair = double __attribute__((vector_size(16)));
+  const Index length = batch.lengths[item], count = batch.tags;
+  const T *emission = batch.emission(item, 0), *transitions = batch.start;
+  Pair high{}, low{};
+  for (Index t = 0; t < length; ++t, emission += batch.emission_strides.position) {
+    const Index tag = tags[t];
+    if (static_cast<std::uint64_t>(tag) >= static_cast<std::uint64_t>(count)) {
+      return CompensatedSum(kNaN<double>);
+    }
+    const Pair term{transitions[tag], emission[tag]}, sum = high + term, taken = sum - high;
+    low += (high - (sum - taken)) + (term - taken);
+    high = sum;
+    transitions = batch.transitions + tag * count;
+  }
+  return CompensatedSum(high[0]) + high[1] + batch.end[tags[length - 1]] + (low[0] + low[1]);
 }
 
 }  // namespace
 
-// It is a third of decoding with few tags, so it first tries two compensated sums in one vector.
 template <class T>
 CompensatedSum path_score(const Batch<T>& batch, Index item, const Index* tags) {
-  using Pair = double __attribute__((vector_size(16)));
-  Pair high{}, low{};
-  for_each_score(batch, item, tags, [&](T transition, T emission) {
-    const Pair term{transition, emission}, sum = high + term, taken = sum - high;
-    low += (high - (sum - taken)) + (term - taken);
-    high = sum;
+  if (batch.lengths[item] == 0) return {};
+  if (!batch.live && !batch.per_position) {
+    if (const CompensatedSum total = plain_path_score(batch, item, tags); total.is_finite()) {
+      return total;
+    }
+  }
+  CompensatedSum transitions, emissions;
+  const Index last = follow(batch, item, tags, [&](Index t, Index from, Index tag) {
+    transitions +=
+        from < 0 ? batch.start[tag] : batch.transitions_into(item, t)[from * batch.tags + tag];
+    emissions += batch.emission(item, t)[tag];
   });
-  CompensatedSum total = CompensatedSum(high[0]) + high[1];
-  if (total.is_finite()) return total + (low[0] + low[1]);
-  total = {};  // It may only have overflowed.
-  for_each_score(batch, item, tags, [&](T transition, T emission) {
-    total += CompensatedSum(transition) + emission;
-  });
-  return total;
+  return transitions + emissions + batch.end[last];
 }
 
 template <class T>
@@ -106,8 +110,8 @@ void add_observed(const Batch<T>& batch, const Observed<T>& paths, const Scores<
       const Index* path = paths.values + row * batch.width;
       if (batch.lengths[item] == 0 || path[batch.position(item, 0)] == -1) continue;
       const T weight = paths.weights[row];
-      const Index last = follow(batch, item, path, [&](Index position, Index from, Index tag) {
-        const Index word = item * batch.width + position;
+      const Index last = follow(batch, item, path, [&](Index t, Index from, Index tag) {
+        const Index word = batch.word(item, t);
         out.emissions[word * tags + tag] += weight;
         if (from < 0) {
           start[own * tags + tag] += weight;

@@ -161,4 +161,45 @@ Schedule::Schedule(const Index* lengths, Items items, const Plan& plan, Index ov
   lane_groups_ = in_lanes ? groups_ : 0;
 }
 
+Group Schedule::group(Index index, Index width, const Index* const* live, Strides strides,
+                      Scratch& scratch) const {
+  const Window* windows = windows_ + bounds_[index];
+  const Index count = bounds_[index + 1] - bounds_[index], steps = windows[0].length;
+  const Index lanes = index < lane_groups_ ? lanes_ : 1, members = ceil_div(count, lanes);
+  Index* first_row = scratch.take<Index>(steps + 2);
+  first_row[0] = 0;
+  for (Index t = 0, left = members; t <= steps; ++t) {
+    while (left > 0 && windows[(left - 1) * lanes].length <= t) --left;
+    first_row[t + 1] = first_row[t] + left;
+  }
+  Index* words = scratch.take<Index>(first_row[steps] * lanes);
+  Index* emissions = scratch.take<Index>(first_row[steps] * lanes);
+  // Each stretch has the same members throughout, so a window's places are evenly spaced.
+  constexpr Index kStepsInCache = 64;
+  for (Index begin = 0, end; begin < steps; begin = end) {
+    const Index step = (first_row[begin + 1] - first_row[begin]) * lanes;
+    end = min(begin + kStepsInCache, windows[step - lanes].length);
+    for (Index w = 0; w < step; ++w) {
+      const Window window = windows[min(w, count - 1)];
+      const Index first_word = window.item * width, first_score = window.item * strides.item;
+      Index at = first_row[begin] * lanes + w;
+      const auto add = [&](Index position) {
+        words[at] = first_word + position;
+        emissions[at] = first_score + position * strides.position;
+        at += step;
+      };
+      const Index* const positions = live ? live[window.item] + window.first : nullptr;
+      const Index own_end = min(end, window.length), last = window.length - 1;
+      Index t = begin;
+      if (live) {
+        for (; t < own_end; ++t) add(positions[t]);
+      } else {
+        for (; t < own_end; ++t) add(window.first + t);
+      }
+      for (; t < end; ++t) add(live ? positions[last] : window.first + last);
+    }
+  }
+  return {windows, count, lanes, members, steps, first_row, words, emissions};
+}
+
 }  // namespace arcwise::crf

@@ -36,40 +36,13 @@ class Schedule {
 
   template <class T>
   Group group(Index index, const Batch<T>& batch, Scratch& scratch) const {
-    const Window* windows = windows_ + bounds_[index];
-    const Index count = bounds_[index + 1] - bounds_[index], steps = windows[0].length;
-    const Index lanes = index < lane_groups_ ? lanes_ : 1, members = ceil_div(count, lanes);
-    Index* first_row = scratch.take<Index>(steps + 2);
-    first_row[0] = 0;
-    for (Index t = 0, left = members; t <= steps; ++t) {
-      while (left > 0 && windows[(left - 1) * lanes].length <= t) --left;
-      first_row[t + 1] = first_row[t] + left;
-    }
-    Index* words = scratch.take<Index>(first_row[steps] * lanes);
-    Index* emissions = scratch.take<Index>(first_row[steps] * lanes);
-    const Strides strides = batch.emission_strides;
-    constexpr Index kStepsInCache = 64;
-    for (Index begin = 0; begin < steps; begin += kStepsInCache) {
-      for (Index m = 0; m < first_row[begin + 1] - first_row[begin]; ++m) {
-        const Index end = min(begin + kStepsInCache, windows[m * lanes].length);
-        for (Index w = m * lanes; w < (m + 1) * lanes; ++w) {
-          const Window window = windows[min(w, count - 1)];
-          const Index* live = batch.live ? batch.live[window.item] : nullptr;
-          const Index first_word = window.item * batch.width;
-          const Index first_score = window.item * strides.item;
-          for (Index t = begin, last = window.length - 1; t < end; ++t) {
-            const Index own = window.first + min(t, last), position = live ? live[own] : own;
-            const Index at = first_row[t] * lanes + w;
-            words[at] = first_word + position;
-            emissions[at] = first_score + position * strides.position;
-          }
-        }
-      }
-    }
-    return {windows, count, lanes, members, steps, first_row, words, emissions};
+    return group(index, batch.width, batch.live, batch.emission_strides, scratch);
   }
 
  private:
+  Group group(Index index, Index width, const Index* const* live, Strides strides,
+              Scratch& scratch) const;
+
   Window* windows_;
   Index* bounds_;
   Index lanes_, groups_ = 0;
