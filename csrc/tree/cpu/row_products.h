@@ -7,6 +7,7 @@
 #include "core/interrupt.h"
 #include "core/matmul.h"
 #include "core/packs.h"
+#include "tree/cpu/kernels.h"
 #include "tree/cpu/lanes.h"
 
 namespace arcwise::tree {
@@ -16,7 +17,16 @@ inline namespace ARCWISE_ISA {
 template <class W>
 ARCWISE_INLINE W dot_rows(const W* a, const W* b, Index count) {
   if constexpr (std::is_floating_point_v<W>) {
-    return dot(a, b, count)[0];
+    if (count <= kMaxLaneWords + 1) return dot(a, b, count)[0];
+    // Too long for a lane, so it is free to keep two sums, which do not wait for each other.
+    Vec<W> even{}, odd{};
+    Index i = 0;
+    for (; i + kLanes<W> < count; i += 2 * kLanes<W>) {
+      even += load(a + i) * load(b + i);
+      odd += load(a + i + kLanes<W>) * load(b + i + kLanes<W>);
+    }
+    if (i < count) even += load(a + i) * load(b + i);
+    return sum_across(even + odd)[0];
   } else if constexpr (kHasLanes<W>) {
     constexpr int lanes = kLanes<OneLane<W>>;
     Vec<OneLane<W>> sums[lanes];
