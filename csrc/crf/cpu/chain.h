@@ -105,7 +105,7 @@ class Chain {
         tags_(batch_.tags),
         stride_(transitions.stride),
         mode_(transitions.mode),
-        arrived_stride_(goes_backward && kIsLinear<W> ? stride_ : 0),
+        arrived_stride_(goes_backward ? stride_ : 0),
         alpha_(scratch.take<W>(length_ * stride_)),
         arrived_(scratch.take<W>(stride_ + length_ * arrived_stride_)),
         lost_(scratch.take<W>(2 * stride_)),
@@ -169,7 +169,7 @@ class Chain {
         to[i * tags_ + j] += static_cast<Count>(weight * count_of(flow, mode_));
       });
     };
-    step_back(length_, tags_, Flow<W>{1}, here, before);
+    distribute(arrivals(length_, tags_), Flow<W>{1}, here, before);
     for (Index t = length_ - 1;; --t) {
       T* row = per_word + batch_.word(item_, t) * tags_;
       for (Index i = 0; i < tags_; ++i) row[i] = static_cast<T>(marginal_of(here[i], mode_));
@@ -183,10 +183,10 @@ class Chain {
     if (counts && !own_) add_counts(0, counts);
   }
 
-  // Shares the flow at tag j of position t among the tags before it, adding to both arrays.
-  void step_back(Index t, Index j, Flow<W> flow, Flow<W>* before, Flow<W>* pair_flows) const {
-    const Index first = transitions_.sources[j].begin;
-    distribute(arrivals(t, j), flow, before + first, pair_flows + first);
+  // p(y[t-1] = i | y[t] = j), where the end counts as one more tag. For a chain that goes backward.
+  double probability_before(Index t, Index j, Index i) const {
+    const W term = alpha_[(t - 1) * stride_ + i] * into(t, j)[i];
+    return is_zero(term) ? 0 : ratio(term, j == tags_ ? total_ : arrived_[t * stride_ + j]);
   }
 
   Index nodes() const { return length_ * (tags_ + 1); }

@@ -11,15 +11,6 @@
 namespace arcwise::crf {
 namespace {
 
-template <class W>
-double ratio(const W& part, const W& whole) {
-  if constexpr (kIsLinear<W>) {
-    return part / whole;
-  } else {
-    return __builtin_exp(part.log_over(whole));
-  }
-}
-
 // A product of four linear weights of this size does not underflow. So if no weight is smaller,
 // each zero means that no path is permitted there.
 constexpr double kMinWeight = 1e-75;

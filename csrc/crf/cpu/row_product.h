@@ -99,6 +99,16 @@ bool is_zero(const W& weight) {
   }
 }
 
+// Of weights that are not zero.
+template <class W>
+double ratio(const W& part, const W& whole) {
+  if constexpr (kIsLinear<W>) {
+    return part / whole;
+  } else {
+    return __builtin_exp(part.log_over(whole));
+  }
+}
+
 // Each begins at a whole vector, so that whole vectors read from there stay within a row.
 template <class W>
 void find_sources(const W* matrix, Index tags, Index stride, Sources* sources) {

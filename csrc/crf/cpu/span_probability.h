@@ -18,27 +18,38 @@ double probability_of(const Span& span, const Chain<W, T>& chain, const TagGramm
                       const T* after) {
   const Index tags = grammar.outside;
   Scratch scratch;
-  double* here = scratch.filled(tags + 1, 0.0);
-  double* before = scratch.take<double>(tags + 1);
-  Flow<W>* sources = scratch.take<Flow<W>>(2 * (tags + kSlack));
-  for (Index j = 0; after && j < tags; ++j) here[j] = after[j];
-  here[tags] = !after;
-  for (Index t = span.end; t >= span.start && t > 0; --t) {
-    const unsigned wanted = t == span.end ? kCloses : t == span.start ? kOpens : kGoesOn;
-    fill(before, tags + 1, 0.0);
-    for (Index j = 0; j <= tags; ++j) {
-      if (!(here[j] > 0)) continue;
-      fill(sources, 2 * (tags + kSlack), Flow<W>{});
-      chain.step_back(t, j, Flow<W>{here[j]}, sources, sources + tags + kSlack);
-      for (Index i = 0; i < tags; ++i) {
-        if (t > span.start && grammar.types[i] != span.type) continue;
-        if (grammar.between(i, j) & wanted) before[i] += value_of(sources[i]);
+  // Inside the span, only the few tags of its type have any flow.
+  Index* const own = scratch.take<Index>(tags);
+  Index count = 0;
+  for (Index i = 0; i < tags; ++i) {
+    if (grammar.types[i] == span.type) own[count++] = i;
+  }
+  const auto share = [&](Index t, Index j, Index i, unsigned wanted) {
+    return grammar.between(i, j) & wanted ? chain.probability_before(t, j, i) : 0;
+  };
+  double* here = scratch.filled(count, 0.0);
+  double* before = scratch.take<double>(count);
+  for (Index a = 0; a < count; ++a) {
+    if (!after) here[a] = share(span.end, tags, own[a], kCloses);
+    for (Index j = 0; after && j < tags; ++j) {
+      if (after[j] > 0) here[a] += after[j] * share(span.end, j, own[a], kCloses);
+    }
+  }
+  for (Index t = span.end - 1; t > span.start; --t, std::swap(here, before)) {
+    fill(before, count, 0.0);
+    for (Index b = 0; b < count; ++b) {
+      for (Index a = 0; here[b] > 0 && a < count; ++a) {
+        before[a] += here[b] * share(t, own[b], own[a], kGoesOn);
       }
     }
-    copy(before, tags + 1, here);
   }
   double total = 0;
-  for (Index i = 0; i < tags; ++i) total += here[i];
+  for (Index b = 0; b < count; ++b) {
+    if (!(here[b] > 0)) continue;
+    double opens = span.start == 0;
+    for (Index i = 0; span.start > 0 && i < tags; ++i) opens += share(span.start, own[b], i, kOpens);
+    total += here[b] * opens;
+  }
   return min(total, 1.0);
 }
 
