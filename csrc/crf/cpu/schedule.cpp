@@ -27,8 +27,8 @@ void sort_by_length(const Index* lengths, Items items, Index* order) {
 
 // Of one row in one pass, with a window in each lane.
 double cycles_per_lane_row(const Plan& plan) {
-  return static_cast<double>(20 + 12 * plan.tags) +
-         static_cast<double>(plan.tags * plan.tags) * plan.lane_density * 5 / 8;
+  return static_cast<double>(16 + 9 * plan.tags) +
+         static_cast<double>(plan.tags * plan.tags) * plan.lane_density * 9 / 16;
 }
 
 bool suits_lanes(const Plan& plan) {
