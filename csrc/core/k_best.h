@@ -43,36 +43,54 @@ ARCWISE_INLINE Index next_term(Terms<MaxPlus<double>> terms, Index taken) {
   return score > -kInfinity<double> ? position : -1;
 }
 
-// The two best terms of the nodes that walks have met. Most walks meet the same few.
+// A node's best term, and the second over the best, which is zero if there is none.
+template <class W>
+struct Fork {
+  W loss;
+  Index best;
+};
+
+template <class W>
+Fork<W> fork_of(Terms<W> terms) {
+  const Index best = max<Index>(next_term(terms, -1), 0), second = next_term(terms, best);
+  return {second < 0 ? W{} : terms[second] / terms[best], best};
+}
+
+ARCWISE_INLINE Fork<MaxPlus<double>> fork_of(Terms<MaxPlus<double>> terms) {
+  const Vec<double> none = splat(-kInfinity<double>);
+  ArgMax<double> best;
+  Vec<double> tops = none, seconds = none;
+  for_each_offset(terms.count, -kInfinity<double>, [&](Index i, auto live) {
+    const Vec<double> term = live(load(&terms.a[i].score) + load(&terms.b[i].score));
+    best.add(term);
+    seconds = max(min(term, tops), seconds);
+    tops = max(term, tops);
+  });
+  const auto [top, position] = best.result();
+  return {{second_greatest(tops, seconds) - top}, position};
+}
+
+// The forks of the nodes that walks have met. Most walks meet the same few.
 template <class W>
 class Forks {
  public:
-  struct Fork {
-    W loss;  // The second term over the best.
-    std::int32_t best, second;
-  };
-
   Forks(Index nodes, Index max_met, Scratch& scratch)
       : places_(scratch.filled<std::int32_t>(nodes, -1)),
-        forks_(scratch.take<Fork>(min(nodes, max_met))) {}
+        forks_(scratch.take<Fork<W>>(min(nodes, max_met))) {}
 
   template <class MakeTerms>
-  ARCWISE_INLINE const Fork& at(Index node, const MakeTerms& make_terms) {
+  ARCWISE_INLINE const Fork<W>& at(Index node, const MakeTerms& make_terms) {
     if (places_[node] < 0) add(node, make_terms());
     return forks_[places_[node]];
   }
 
  private:
   [[gnu::noinline]] void add(Index node, Terms<W> terms) {
-    const Index best = terms.count > 1 ? max<Index>(next_term(terms, -1), 0) : 0;
-    const Index second = terms.count > 1 ? next_term(terms, best) : -1;
-    forks_[places_[node] = met_++] = {second < 0 ? W{} : terms[second] / terms[best],
-                                      static_cast<std::int32_t>(best),
-                                      static_cast<std::int32_t>(second)};
+    forks_[places_[node] = met_++] = terms.count > 1 ? fork_of(terms) : Fork<W>{};
   }
 
   std::int32_t* const places_;
-  Fork* const forks_;
+  Fork<W>* const forks_;
   std::int32_t met_ = 0;
 };
 
@@ -83,7 +101,7 @@ template <class W, class Chart, class T>
 double k_best(const Chart& chart, Index k, Index* structures, Index stride, T* scores) {
   struct Candidate {
     W weight;
-    std::int32_t parent, place, term;  // Its parent's choices before `place`, and then `term`.
+    std::int32_t parent, place;  // Its parent's choices before `place`, and then the next term.
   };
   const auto worse = [](const Candidate& a, const Candidate& b) { return a.weight < b.weight; };
   const auto better = [&](const Candidate& a, const Candidate& b) { return worse(b, a); };
@@ -92,7 +110,7 @@ double k_best(const Chart& chart, Index k, Index* structures, Index stride, T* s
   Forks<W> forks(chart.nodes(), k * most, scratch);
   auto* choices = scratch.take<std::int32_t>(k * most);
   Candidate* queue = scratch.take<Candidate>(2 * k + most + 1);
-  queue[0] = {chart.total(), 0, -1, 0};
+  queue[0] = {chart.total(), 0, -1};
   Index queued = !chart.total().is_zero();
   W cutoff{};  // The queue can fill every rank that is left without going below this.
   double score = -kInfinity<double>;
@@ -104,24 +122,26 @@ double k_best(const Chart& chart, Index k, Index* structures, Index stride, T* s
     const Index left = k - rank - 1;
     Index in_heap = queued;
     std::int32_t place = 0;
-    const auto offer = [&](W loss, Index term) {
-      queue[queued] = {now.weight * loss, rank, place, static_cast<std::int32_t>(term)};
+    const auto offer = [&](W loss) {
+      queue[queued] = {now.weight * loss, rank, place};
       queued += cutoff < queue[queued].weight;
     };
     const auto choose = [&](Index node, const auto& make_terms) {
-      std::int32_t term = now.term;
+      Index term;
       if (place < now.place) {
         term = choices[now.parent * most + place];
       } else if (place > now.place) {
-        const auto& fork = forks.at(node, make_terms);
+        const Fork<W>& fork = forks.at(node, make_terms);
         term = fork.best;
-        offer(fork.loss, fork.second);
-      } else if (left > 0) {
+        offer(fork.loss);
+      } else {
         const Terms<W> terms = make_terms();
-        if (const Index next = next_term(terms, term); next >= 0)
-          offer(terms[next] / terms[term], next);
+        term = next_term(terms, choices[now.parent * most + place]);
+        const Index next = left > 0 ? next_term(terms, term) : -1;
+        if (next >= 0) offer(terms[next] / terms[term]);
       }
-      return choices[rank * most + place++] = term;
+      choices[rank * most + place++] = static_cast<std::int32_t>(term);
+      return term;
     };
     chart.walk(choose, structures + rank * stride);
     scores[rank] = static_cast<T>(score = CompensatedSum(now.weight.score).value());

@@ -252,6 +252,14 @@ ARCWISE_INLINE bool all(M mask) {
   return bits(mask) == (1u << kLanes<Lane<M>>)-1;
 }
 
+// Of all the values, given each lane's greatest and its second.
+template <class V>
+ARCWISE_INLINE Lane<V> second_greatest(V tops, V seconds) {
+  const V top = max_across(tops);
+  const std::uint64_t winners = bits(tops == top);
+  return (winners & (winners - 1) ? top : max_across(tops == top ? seconds : tops))[0];
+}
+
 // x86 shuffles fastest within a segment: each 16 bytes of a vector.
 template <class T>
 inline constexpr int kSegmentLanes = 16 / sizeof(T);

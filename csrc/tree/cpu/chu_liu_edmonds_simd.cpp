@@ -248,10 +248,8 @@ void two_best_arcs(Arcs<T> arcs, T* best, T* second) {
       nexts = max(min(scores, tops), nexts);
       tops = max(scores, tops);
     });
-    const Vec<T> top = max_across(tops);
-    const std::uint64_t winners = bits(tops == top);
-    best[word] = top[0];
-    second[word] = (winners & (winners - 1) ? top : max_across(tops == top ? nexts : tops))[0];
+    best[word] = max_across(tops)[0];
+    second[word] = second_greatest(tops, nexts);
   }
 }
 

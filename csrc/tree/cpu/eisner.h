@@ -22,8 +22,10 @@ class Eisner {
  public:
   static constexpr bool kNeedsRootChildFirst = false, kUnderflowsOften = true;
 
-  [[gnu::noinline]] Eisner(const ArcMatrix<W>& arcs, Scratch& scratch)
+  // `floor` is for bounds_underflow().
+  [[gnu::noinline]] Eisner(const ArcMatrix<W>& arcs, Scratch& scratch, double floor = 0)
       : arcs_(arcs),
+        floor_(floor),
         words_(arcs.words),
         stride_(row_stride<W>(words_ + P::kSize)),
         plane_((words_ + 2) * stride_ + (kHasLanes<W> ? 0 : 8)),
@@ -62,6 +64,9 @@ class Eisner {
       misses |= !fits(greatest()[words]);
     } else {
       for_each_weight([&](const W& weight, Index) { misses |= !fits(weight); });
+    }
+    if constexpr (kBoundsUnderflow) {
+      if (misses && fits(total())) return bounds_underflow(scaling.tilt);
     }
     return misses == 0;
   }
@@ -138,6 +143,7 @@ class Eisner {
   enum Sum { of_between, of_right, of_left };
   static constexpr int kSums = 3, kMaxSums = 4, kInsidePlanes = 4, kOutsidePlanes = 5;
   static constexpr Index kTermsAtOnce = 8;
+  static constexpr bool kBoundsUnderflow = std::is_same_v<W, double> || std::is_same_v<W, Dual>;
 
   struct Factors {
     Index a, b;
@@ -167,6 +173,21 @@ class Eisner {
       for (Index head = 0; head < k; ++head) visit(arcs_.into(k)[head], k);
       for (Index head = k + 1; head <= words_; ++head) visit(arcs_.into(k)[head], head);
     }
+  }
+
+  // Forbidden arcs make zeros that look like underflow. Both are harmless if Z hardly grows when
+  // every span gets far more than underflow can have taken from it.
+  bool bounds_underflow(double tilt) const {
+    double top = 1;
+    int misses = 0;
+    for_each_weight([&](const W& weight, Index) {
+      top = max(value_of(weight), top);
+      misses |= !(value_of(weight) < kMaxWeight<W>);
+    });
+    if (misses) return false;
+    Scratch scratch;
+    const Eisner bound(arcs_, scratch, top / kMaxWeight<W> * max(__builtin_exp(-tilt), 1.0));
+    return value_of(bound.total()) < 2 * value_of(total());
   }
 
   // Of the weights up to each word, so that one pass serves the lanes' sentences of any lengths.
@@ -287,7 +308,10 @@ class Eisner {
     if (width > 1) add_split(first, width, i, 1);
     W* const spans = chart_ + width * stride_ + i;
     const P under = sums.of[open_right] + (first.of[open_right] + P::at(spans + at(left, -1, 1)));
-    const P opens[] = {under * arcs(true, width, i), under * arcs(false, width, i)};
+    P opens[] = {under * arcs(true, width, i), under * arcs(false, width, i)};
+    if constexpr (kBoundsUnderflow) {
+      for (P& open : opens) open = floor_ > 0 ? open + P::of(W{floor_}) : open;
+    }
     opens[0].write(spans + at(open_right, 0));
     opens[1].write(spans + at(open_left, 0));
     (sums.of[right] + opens[0] + first.of[right]).write(spans + at(right, 0));
@@ -380,6 +404,7 @@ class Eisner {
   }
 
   const ArcMatrix<W> arcs_;
+  const double floor_;
   const Index words_, stride_, plane_;
   W* const chart_;
   W *const rows_, *const partial_sums_;  // Working memory.
