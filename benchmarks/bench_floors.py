@@ -37,7 +37,7 @@ SPANNING = {
     "sample": ({"n": COUNT}, SINGLE, lambda n: (EXP + COUNT) * n**2),
 }
 PROJECTIVE = {
-    "eisner": ({}, DOUBLE, lambda n: n**3),
+    "eisner": ({}, SINGLE, lambda n: n**3),
     "log_partition": ({}, SINGLE, lambda n: n**3 + EXP * n**2),
     "marginals": ({}, SINGLE, lambda n: 3 * n**3 + EXP * n**2),
     "entropy": ({}, DOUBLE, lambda n: 3 * n**3 + EXP * n**2),

@@ -39,6 +39,10 @@ def test_mst(race, name):
     race("tree.mst", name, ours, {"ufal.chu_liu_edmonds": ufal})
 
 
+def as_tensors(batches):
+    return [{key: torch.tensor(array) for key, array in batch.items()} for batch in batches]
+
+
 def ours_on(function, batches):
     return [function(**batch) for batch in batches]
 
@@ -65,29 +69,22 @@ def supar_on(distribution, attribute, batches):
     ids=["eisner", "inside-outside", "matrix-tree"],
 )
 def test_against_supar(race, note, name, function, distribution, attribute):
-    batches = [
-        {k: torch.tensor(v) for k, v in batch.items()} for batch in workloads.graphs("sorted")
-    ]
-    ours, theirs = (
-        functools.partial(ours_on, function),
-        functools.partial(supar_on, distribution, attribute),
-    )
-    for actual, expected in zip(ours(batches), theirs(batches), strict=True):
-        actual = actual.heads.clamp(min=0) if attribute == "argmax" else actual
-        torch.testing.assert_close(actual, expected, rtol=0, atol=2e-3)
+    arrays = workloads.graphs("sorted")
+    tensors = as_tensors(arrays)
+    ours = functools.partial(ours_on, function)
+    theirs = functools.partial(supar_on, distribution, attribute)
+    for actual, expected in zip(ours(arrays), theirs(tensors), strict=True):
+        actual = actual.heads.clip(0) if attribute == "argmax" else actual
+        np.testing.assert_allclose(actual, expected, rtol=0, atol=2e-3)
 
-    def in_turn(call):
+    def in_turn(call, batches):
         for batch in batches:
             call([batch])
 
-    race(name, "sorted", lambda: in_turn(ours), {"SuPar": lambda: in_turn(theirs)}, rounds=3)
-    compare_memory(
-        note, f"{name}, last batch", *(functools.partial(f, batches[-1:]) for f in (ours, theirs))
-    )
-
-
-def as_tensors(batches):
-    return [{key: torch.tensor(array) for key, array in batch.items()} for batch in batches]
+    peers = {"SuPar": lambda: in_turn(theirs, tensors)}
+    race(name, "sorted", lambda: in_turn(ours, arrays), peers, rounds=3)
+    last = functools.partial(ours, tensors[-1:]), functools.partial(theirs, tensors[-1:])
+    compare_memory(note, f"{name}, last batch", *last)
 
 
 @pytest.mark.parametrize("words", [30, 60, 100, 150])
@@ -96,7 +93,7 @@ def test_marginals_without_padding(race, words):
     ours = functools.partial(ours_on, tree.marginals, batches)
     theirs = functools.partial(supar_on, MatrixTree, "marginals", as_tensors(batches))
     np.testing.assert_allclose(ours()[0], theirs()[0], atol=1e-4)
-    race("tree.marginals, arrays", f"16 x {words}", ours, {"SuPar": theirs})
+    race("tree.marginals", f"16 x {words}", ours, {"SuPar": theirs})
 
 
 @pytest.mark.parametrize("name", ["sample", "top_k"])
@@ -106,4 +103,4 @@ def test_five_trees(race, name):
     function = functools.partial(getattr(tree, name), **{"n" if name == "sample" else "k": 5})
     yardstick = functools.partial(supar_on, MatrixTree, "marginals", as_tensors(batches))
     ours = functools.partial(ours_on, function, batches)
-    race(f"tree.{name}, 5 trees, arrays", "sorted", ours, {"SuPar marginals": yardstick}, rounds=5)
+    race(f"tree.{name}, 5 trees", "sorted", ours, {"SuPar marginals": yardstick}, rounds=5)

@@ -74,6 +74,38 @@ def test_expected_counts_and_forward_mode_raise():
         )
 
 
+def in_log_space(emissions, transitions):
+    """One sequence's log-marginals, marginals and entropy, for autograd to follow."""
+    alpha, beta = [emissions[0]], [torch.zeros_like(emissions[0])]
+    for here, there in zip(emissions[1:], emissions.flip(0), strict=False):
+        alpha.append((alpha[-1][:, None] + transitions).logsumexp(0) + here)
+        beta.append((transitions + there + beta[-1]).logsumexp(1))
+    log_z = alpha[-1].logsumexp(0)
+    logs = torch.stack(alpha) + torch.stack(beta[::-1]) - log_z
+    (counts,) = grad(log_z, transitions, create_graph=True)
+    entropy = log_z - (logs.exp() * emissions).sum() - (counts * transitions).sum()
+    return {"log_marginals": logs, "marginals": logs.exp(), "entropy": entropy}
+
+
+@pytest.mark.usefixtures("backend")
+@pytest.mark.parametrize("name", ["log_marginals", "marginals", "entropy"])
+@pytest.mark.parametrize(("tags", "band", "pruned"), [(3, 3, 0), (23, 23, 0), (41, 3, 0.3)])
+def test_derivatives_of_a_long_sequence_match_log_space(rng, name, tags, band, pruned):
+    """Long enough for several blocks of steps. Pruning leaves tags that no path reaches."""
+    low = -1e4
+    emissions = np.where(rng.random((70, tags)) < pruned, low, rng.normal(size=(70, tags)))
+    step = np.arange(tags) - np.arange(tags)[:, None]
+    transitions = np.where((step < -band) | (step > 2 * band), low, rng.normal(size=step.shape))
+    emissions[5, 3:] += low * (pruned > 0)
+    scores = [torch.tensor(array, requires_grad=True) for array in (emissions, transitions)]
+    expected, found = in_log_space(*scores)[name], getattr(crf, name)(scores[0][None], scores[1])[0]
+    upstream = torch.tensor(rng.normal(size=found.shape))
+    torch.testing.assert_close(found, expected, rtol=1e-9, atol=1e-9)
+    torch.testing.assert_close(
+        grad(found, scores, upstream), grad(expected, scores, upstream), rtol=1e-8, atol=1e-8
+    )
+
+
 @pytest.mark.usefixtures("backend")
 @every_family
 @given(data=st.data(), seed=seeds)

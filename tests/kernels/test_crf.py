@@ -81,11 +81,15 @@ def test_bio_constraints(dtype, rng, scale, forbidden):
 def test_mass_that_underflows_and_then_wins(dtype, gap, leads):
     emissions = np.zeros((1, len(leads), 2), dtype)
     emissions[0, :, 1] = gap * np.array(leads)
-    counts = crf.expected_counts(emissions, np.where(np.eye(2), 0, -np.inf).astype(dtype))
+    transitions = np.where(np.eye(2), 0, -np.inf).astype(dtype)
+    counts = crf.expected_counts(emissions, transitions)
     totals = np.array([0, gap * sum(leads)])
     log_z = np.logaddexp(*totals)
     assert_close(counts.log_partition, [log_z], dtype)
     assert_close(counts.marginals[0], [np.exp(totals - log_z)] * len(leads), dtype)
+    entropy = -np.exp(totals - log_z) @ (totals - log_z)
+    assert_close(crf.entropy(emissions, transitions), [entropy], dtype)
+    assert (crf.sample(emissions, transitions, 5, seed=0) == totals.argmax()).all()
 
 
 def test_a_long_sequence_keeps_float32_precision(rng):

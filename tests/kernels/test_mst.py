@@ -80,3 +80,17 @@ def test_is_tree_on_every_row_of_heads(words, single_root, projective):
     kind = {"single_root": single_root, "projective": projective}
     answers = tree.is_tree([[-1, *row, 99] for row in rows], lengths=[words] * len(rows), **kind)
     assert answers.tolist() == [reference.is_tree(row, **kind) for row in rows]
+
+
+@pytest.mark.parametrize("single_root", [True, False])
+@pytest.mark.parametrize("projective", [True, False])
+@pytest.mark.parametrize("words", [17, 62, 63, 64, 65])
+def test_is_tree_on_projective_trees_with_one_head_changed(rng, words, single_root, projective):
+    heads = tree.eisner(rng.normal(size=(150, words + 1, words + 1))).heads
+    heads[0, 1:], heads[1, 1:] = np.arange(words), np.arange(2, words + 2) % (words + 1)
+    for row, word in zip(heads[2:], rng.integers(1, words + 1, 148), strict=True):
+        row[word] = np.clip(row[word] + rng.integers(-2, 3), 0, words)
+    kind = {"single_root": single_root, "projective": projective}
+    expected = [reference.is_tree(row[1:], **kind) for row in heads.tolist()]
+    assert 0 < sum(expected) < len(expected)
+    assert tree.is_tree(heads, **kind).tolist() == expected

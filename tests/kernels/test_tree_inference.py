@@ -105,13 +105,26 @@ def test_projective_weights_that_near_the_largest_double(words):
 @pytest.mark.parametrize(
     ("words", "scale"), [(100, 10), (200, 5), pytest.param(380, 0.01, marks=pytest.mark.large)]
 )
-def test_levelled_weights_agree_with_a_wider_range(rng, words, scale):
-    """A forbidden arc rules the levelled try out, and one this weak changes nothing."""
-    scores = rng.normal(0, scale, (2, words + 1, words + 1))
-    scores[1] = scores[0]
-    scores[:, 1, 50] = [-200, -np.inf]
+@pytest.mark.parametrize("pruned", [0, 0.5])
+def test_levelled_weights_agree_with_a_wider_range(rng, words, scale, pruned):
+    """A strong arc that no tree can have changes nothing, but linear weights cannot hold it."""
+    scores = rng.normal(0, scale, (words + 1, words + 1))
+    scores[(rng.random(scores.shape) < pruned) & ~np.eye(words + 1, k=-1, dtype=bool)] = -np.inf
+    scores[2:, 0] = -np.inf  # So word 1 hangs on the root.
+    both = np.stack([scores, scores])
+    both[1, 1, words] = 1000
     for function in tree.log_partition, tree.marginals, tree.entropy:
-        assert_allclose(*function(scores, projective=True), rtol=1e-10, atol=1e-10)
+        assert_allclose(*function(both, projective=True, single_root=False), rtol=1e-10, atol=1e-10)
+
+
+def test_an_arc_that_underflows_wins_by_the_number_of_its_trees():
+    """Later words hang on the root or the word before. An arc over them leaves them no choice."""
+    words = 250
+    scores = np.where(np.eye(words + 1, k=-1), 0, -np.inf)
+    scores[3:, 0] = scores[1, 2] = 0
+    scores[1, [0, words]] = -715, -560
+    log_z = tree.log_partition(scores[None], projective=True, single_root=False)
+    assert_allclose(log_z, np.logaddexp(-560, -715 + (words - 2) * np.log(2)), rtol=1e-12)
 
 
 @pytest.mark.parametrize("stand_in", [-np.inf, -1e9, -1e30])

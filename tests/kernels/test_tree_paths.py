@@ -78,6 +78,23 @@ def test_float32_keeps_its_error_bounds(rng, kind, words):
     assert_allclose(found, expected, 1e-7, 3e-6 + 1e-7 * words)
 
 
+@pytest.mark.parametrize("single_root", [True, False])
+@pytest.mark.parametrize(("size", "words"), [(300, 5), (100, 24), (3, 70)])
+def test_eisner_sees_leads_that_float32_sums_round_away(rng, size, words, single_root):
+    shape = size, words + 1, words + 1
+    scores = (rng.integers(0, 3, shape) * 8 + rng.integers(0, 4, shape) * 2.0**-19).astype("f4")
+    # Each word would rather have a head that is far off, so the trees lose much to their best arcs.
+    scores[:, np.arange(words + 1), (np.arange(words + 1) + words // 2) % words + 1] = 31
+    kind = {"lengths": rng.integers(words - 2, words + 1, size), "single_root": single_root}
+    exact = scores.astype(float)
+    best = tree.top_k(exact, 1, projective=True, **kind).heads[:, 0]
+    found, expected = (
+        np.take_along_axis(exact, heads[..., None], 2)[..., 0].sum(1, where=heads >= 0)
+        for heads in (tree.eisner(scores, **kind).heads, best)
+    )
+    assert_array_equal(found, expected)
+
+
 @pytest.mark.parametrize("words", [3, 4, 64, 158, 159, 160, 161, 164, 320])
 def test_elimination_at_the_edges_of_its_blocks(rng, words):
     scores = rng.normal(size=(words + 1, words + 1))
