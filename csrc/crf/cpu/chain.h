@@ -131,7 +131,8 @@ class Chain {
       check_interrupt(cycles_per_word());
       multiply_row(alpha - stride_, transitions.forward(from), arrived);
       if constexpr (kIsLinear<W>) {
-        if (has_loss_ || !outweighs_loss(t, arrived, alpha)) follow_loss(transitions.forward(from), alpha);
+        if (has_loss_ || !outweighs_loss(t, arrived, alpha))
+          follow_loss(transitions.forward(from), alpha);
       }
       summary_.log_partition += shift;
       absorb(arrived, alpha);

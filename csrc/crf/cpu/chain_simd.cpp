@@ -75,9 +75,10 @@ void infer_each(const Batch<T>& batch, Items items, const Query<T>& query, doubl
   const auto infer_item = [&]<class Count>(Index item, Count* to) {
     const double weight = query.weights ? query.weights[item] : 1;
     if (weight == 0) to = nullptr;
-    Summary& summary = query.summaries[item] = chains.with_chain(item, query.per_word != nullptr, [&](const auto& chain) {
-      if (query.per_word) chain.backward(query.per_word, to, weight);
-    });
+    Summary& summary = query.summaries[item] =
+        chains.with_chain(item, query.per_word != nullptr, [&](const auto& chain) {
+          if (query.per_word) chain.backward(query.per_word, to, weight);
+        });
     if (summary.log_partition.is_finite()) return;
     summary.tangent = kNaN<double>;
     if (query.per_word) batch.fill_live(query.per_word, item, kNaN<T>);

@@ -27,7 +27,8 @@ void decode(const Batch<T>& batch, const Structures<T>& out) {
     fill<Index>(out.values + item * batch.width, batch.width, -1);
   };
   const auto score = [&](Index item) {
-    out.scores[item] = static_cast<T>(path_score(batch, item, out.values + item * batch.width).value());
+    out.scores[item] =
+        static_cast<T>(path_score(batch, item, out.values + item * batch.width).value());
   };
   Scratch shared;
   bool* pending = shared.take<bool>(batch.size);

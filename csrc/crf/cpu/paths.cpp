@@ -28,8 +28,8 @@ ARCWISE_INLINE Index follow(const Batch<T>& batch, Index item, const Index* tags
   return previous;
 }
 
-// For a path with no holes and shared transitions, with its two compensated sums in one vector. That
-// is a third of decoding with few tags. Not finite if a tag is wrong, or on overflow.
+// For a path with no holes and shared transitions, with its two compensated sums in one vector.
+// That is a third of decoding with few tags. Not finite if a tag is wrong, or on overflow.
 template <class T>
 CompensatedSum plain_path_score(const Batch<T>& batch, Index item, const Index* tags) {
   using Pair = double __attribute__((vector_size(16)));

@@ -47,7 +47,8 @@ double probability_of(const Span& span, const Chain<W, T>& chain, const TagGramm
   for (Index b = 0; b < count; ++b) {
     if (!(here[b] > 0)) continue;
     double opens = span.start == 0;
-    for (Index i = 0; span.start > 0 && i < tags; ++i) opens += share(span.start, own[b], i, kOpens);
+    for (Index i = 0; span.start > 0 && i < tags; ++i)
+      opens += share(span.start, own[b], i, kOpens);
     total += here[b] * opens;
   }
   return min(total, 1.0);

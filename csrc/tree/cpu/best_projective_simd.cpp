@@ -1,5 +1,5 @@
-// The best projective tree by Eisner's chart in the scores' own type, for one sentence or for one in
-// each lane.
+// The best projective tree by Eisner's chart in the scores' own type, for one sentence or for one
+// in each lane.
 //
 // Each arc scores what it loses to its word's best arc. Those all have one sign, so a sum of n of
 // them is off by less than n roundings of itself. If every choice on the way down wins by more than

@@ -228,8 +228,8 @@ class Eisner {
   // Calls add(tile, first_term, last_term) until a tile has all its terms from `first` to `last`,
   // and then finish(tile), for each tile of a width.
   template <bool is_leftward, class Add, class Finish>
-  ARCWISE_INLINE void for_each_tile(Index width, Index first, Index last,
-                                    const Add& add, const Finish& finish) const {
+  ARCWISE_INLINE void for_each_tile(Index width, Index first, Index last, const Add& add,
+                                    const Finish& finish) const {
     const Index end = words_ - width + 1, count = ceil_div(end, P::kSize);
     for (Index wider = 0; P::kSize > 1 && wider < 2; ++wider) {
       W* const row = rows_ + 2 * wider * stride_;

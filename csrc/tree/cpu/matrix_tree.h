@@ -98,9 +98,9 @@ class MatrixTree {
       const W* from[kSmallBlock];
       for (int d = 0; d < kSmallBlock; ++d) from[d] = arcs_.into(min(first + d, size - 1));
       for (Index k = first / P::kSize * P::kSize; k < size; k += P::kSize) {
-        write_turned({P::at(from[0] + k), P::at(from[1] + k), P::at(from[2] + k),
-                      P::at(from[3] + k)},
-                     dependents_ + k * stride + first, stride);
+        write_turned(
+            {P::at(from[0] + k), P::at(from[1] + k), P::at(from[2] + k), P::at(from[3] + k)},
+            dependents_ + k * stride + first, stride);
       }
     }
   }
