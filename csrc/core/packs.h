@@ -77,7 +77,9 @@ struct Pack<Dual> {
     return {values() > other.values() ? parts - other.parts : Vec<double>{}};
   }
   ARCWISE_INLINE Pack over(Pack other) const {
-    const Vec<double> inverses = other.values() == 0 ? Vec<double>{} : 1 / other.values();
+    // Only x86 flushes subnormal numbers, whose inverses overflow.
+    const auto is_zero = other.values() < std::numeric_limits<double>::min();
+    const Vec<double> inverses = is_zero ? Vec<double>{} : 1 / other.values();
     const Vec<double> growths = blend(Vec<double>{}, other.parts * inverses);
     return {(parts - values() * growths) * inverses};
   }

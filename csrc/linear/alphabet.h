@@ -9,11 +9,12 @@
 #include <vector>
 
 #include "core/errors.h"
+#include "text/unicode.h"
 
 namespace arcwise::linear {
 
 // All text here is valid UTF-8.
-inline bool begins_character(char byte) { return (byte & 0xc0) != 0x80; }
+inline bool begins_character(char byte) { return !unicode::is_continuation(byte); }
 
 class Alphabet {
  public:

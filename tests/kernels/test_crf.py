@@ -11,6 +11,7 @@ from reference import assert_close, enumerate_paths, live_positions
 from strategies import chains, seeds
 
 from arcwise import crf
+from arcwise._frameworks import call
 
 pytestmark = pytest.mark.usefixtures("backend")
 
@@ -90,6 +91,18 @@ def test_mass_that_underflows_and_then_wins(dtype, gap, leads):
     entropy = -np.exp(totals - log_z) @ (totals - log_z)
     assert_close(crf.entropy(emissions, transitions), [entropy], dtype)
     assert (crf.sample(emissions, transitions, 5, seed=0) == totals.argmax()).all()
+
+
+@pytest.mark.parametrize("size", [1e-100, 1, 1e100])
+@pytest.mark.parametrize("leads", [[-275, -275, 275, 275], [-360, -360, 0, 0], [-99, -99, 0, 198]])
+def test_the_derivative_of_marginals_where_mass_nearly_underflows(leads, size):
+    emissions, direction = np.zeros((2, 1, 4, 2))
+    emissions[0, :, 1], direction[0, 0, 1] = leads, size
+    chains = emissions, np.where(np.eye(2), 0, -np.inf), *[None] * 4
+    # As a framework calls it, so that it is tested where there is none.
+    found, *_ = call("crf_gradient", *chains, [1], None, None, "direction", direction, *[None] * 3)
+    variance = 0.25 * (sum(leads) == 0)
+    assert_close(found[0] / size, [[-variance, variance]] * 4, np.float64)
 
 
 def test_a_long_sequence_keeps_float32_precision(rng):

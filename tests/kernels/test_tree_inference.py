@@ -127,6 +127,21 @@ def test_an_arc_that_underflows_wins_by_the_number_of_its_trees():
     assert_allclose(log_z, np.logaddexp(-560, -715 + (words - 2) * np.log(2)), rtol=1e-12)
 
 
+@pytest.mark.large
+@pytest.mark.parametrize("sizes", [(186, 186), (191, 192)], ids=str)
+def test_two_heavy_halves_under_one_weak_arc(sizes):
+    """The product of their weights nears the largest double, though no span's weight does."""
+    left, last = sizes[0], sum(sizes)
+    scores = np.full((last + 2, last + 2), -np.inf)
+    scores[1, 0] = scores[2 : left + 1, 1 : left + 1] = 0
+    scores[left + 1 : last, left + 1 : last + 1] = scores[last, -1] = scores[-1, last] = 0
+    scores[last, 1] = -330
+    marginals = tree.marginals(scores[None], projective=True)[0]
+    scores[last, 1] = -800  # Every tree has that arc. This is too weak for linear weights.
+    assert_allclose(marginals, tree.marginals(scores[None], projective=True)[0], atol=1e-12)
+    assert_allclose(marginals[1:].sum(1), 1)
+
+
 @pytest.mark.parametrize("stand_in", [-np.inf, -1e9, -1e30])
 def test_an_extended_exponent_agrees_with_log_space(rng, stand_in):
     """2,048 more for all of a word's arcs changes no marginal, but needs log space."""

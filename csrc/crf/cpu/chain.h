@@ -155,10 +155,9 @@ class Chain {
     return summary;
   }
 
-  // p(y[t-1] = i) = Σ_j p(y[t] = j) p(y[t-1] = i | y[t] = j). Each factor is a distribution, so
-  // nothing can overflow. Writes the item's live rows. Unless `counts` is null, it adds the
-  // weighted transition counts: to [from, to], or to the batch's [size, width, from, to] if per
-  // position.
+  // p(y[t-1] = i) = Σ_j p(y[t] = j) p(y[t-1] = i | y[t] = j). Writes the item's live rows. Unless
+  // `counts` is null, it adds the weighted transition counts: to [from, to], or to the batch's
+  // [size, width, from, to] if per position.
   template <class Count>
   void backward(T* per_word, Count* counts, double weight) const {
     Scratch scratch;
@@ -207,8 +206,9 @@ class Chain {
   // Underflow loses less than 1e-300 of a scaled row. That is nothing beside masses of this size,
   // even after division by another.
   static constexpr double kMinMass = 1e-135;
-  // What it can take from a weight in one step, while the lost mass of a row is below the second.
-  static constexpr double kMaxStepLoss = 1e-270, kMaxLoss = 1e30;
+  // A step loses far less than kMaxStepLoss of a weight, while a row's lost mass is below kMaxLoss.
+  // The slack keeps every weight that matters near kMinMass or above, with room for its tangent.
+  static constexpr double kMaxStepLoss = 1e-165, kMaxLoss = 1e30;
   static constexpr double kHarmless = 1e-25;  // As a share of Z.
 
   // The end counts as one more tag.

@@ -13,7 +13,7 @@ ARCWISE_INLINE V nan_as_infinity(V scores) {
   return min(scores, splat(kInfinity<Lane<V>>));
 }
 
-// The same, with -inf in one lane if that is a lane at all.
+// As nan_as_infinity(), with -inf in one lane if that is a lane at all.
 template <class T>
 ARCWISE_INLINE Vec<T> without_lane(Vec<T> scores, Index lane) {
   struct Ceilings {

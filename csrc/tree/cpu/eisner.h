@@ -165,10 +165,17 @@ class Eisner {
   // Calls visit(weight, last word) for each arc, and each span that is not zero by definition.
   template <class Visit>
   ARCWISE_INLINE void for_each_weight(const Visit& visit) const {
+    using R = std::conditional_t<std::is_same_v<OneLane<W>, float>, float, double>;
+    const W tiny{std::numeric_limits<R>::min()};
     for (Index k = 1; k <= words_; ++k) {
       for (const Plane plane : {right, left, open_right, open_left}) {
         const Index first = plane == right ? arcs_.single_root : plane != open_right;
         for (Index i = first; i + k <= words_; ++i) visit(chart_[at(plane, k, i)], i + k);
+      }
+      for (Index i = 0; i + k <= words_; ++i) {
+        // `between` is not kept. Where both arcs are zero, nothing depends on it.
+        const W opens = chart_[at(open_right, k, i)] + chart_[at(open_left, k, i)];
+        visit(opens / (*arc(true, k, i) + *arc(false, k, i) + tiny), i + k);
       }
       for (Index head = 0; head < k; ++head) visit(arcs_.into(k)[head], k);
       for (Index head = k + 1; head <= words_; ++head) visit(arcs_.into(k)[head], head);
@@ -176,7 +183,7 @@ class Eisner {
   }
 
   // Forbidden arcs make zeros that look like underflow. Both are harmless if Z hardly grows when
-  // every span gets far more than underflow can have taken from it.
+  // every open span, and so every other, gets far more than underflow can have taken from it.
   bool bounds_underflow(double tilt) const {
     double top = 1;
     int misses = 0;
@@ -272,7 +279,8 @@ class Eisner {
     return is_rightward ? arcs_.into(i + width) + i : arcs_.into(i) + i + width;
   }
 
-  // The arcs between the ends of a pack of spans, in a tile. Narrow spans have an odd width.
+  // The arcs between the ends of a pack of spans. for_each_tile() leaves those of the narrow spans,
+  // whose width is odd, in the first two working rows, and those of the wide spans in the next two.
   ARCWISE_INLINE P arcs(bool is_rightward, Index width, Index i) const {
     if constexpr (P::kSize == 1) return P::at(arc(is_rightward, width, i));
     return P::at(rows_ + (2 * (~width & 1) + !is_rightward) * stride_ + i);

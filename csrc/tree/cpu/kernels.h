@@ -46,7 +46,8 @@ template <Isa, class T>
 Index lane_count();
 
 // Several sentences, up to lane_count(), take one SIMD lane each. They must be of one kind, with no
-// tangent, from the longest to the shortest. Each gets the answer that it would get alone.
+// tangent, from the longest to the shortest, and with one stride. Their padding is read as far as
+// the longest goes. Each gets the answer that it would get alone.
 template <Isa, class T>
 void chu_liu_edmonds_in_lanes(Decoding<T>* group, Index count, bool single_root);
 // For valid scores. Returns a bit for each sentence whose tree it found beyond doubt.

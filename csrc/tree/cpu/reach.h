@@ -7,8 +7,8 @@ namespace arcwise::tree {
 
 inline constexpr int kReachBlock = 4;
 
-// Doubles every word's pointer up the tree until all rest on the root. Overwrites `above`, which
-// has room for kReachBlock more after the last word.
+// Each round makes every word's pointer reach four times as far up, until all rest on the root.
+// Overwrites `above`, which has room for kReachBlock more after the last word.
 template <class Integer>
 ARCWISE_INLINE bool all_reach_root(Integer* above, Index words) {
   above[0] = 0;
