@@ -22,14 +22,16 @@ def chain(length, tags, scale):
     return rng.normal(0, scale, (1, length, tags)), rng.normal(0, scale, (tags, tags))
 
 
-# Each would take many seconds.
+# Each would take several times as long as five signals do, even on two idle cores.
 LONG_CALLS = {
     "crf.entropy": lambda: crf.entropy(*chain(5000, 200, 1000)),
-    "crf.marginals": lambda: crf.marginals(*chain(2000, 1000, 1)),
+    "crf.marginals": lambda: crf.marginals(*chain(5000, 1000, 1)),
     "crf.viterbi": lambda: crf.viterbi(*chain(2000, 1500, 1)),
-    "many items": lambda: tree.entropy(graphs(1000, 50, 1000)),
-    "sample": lambda: tree.sample(graphs(2, 100, 1000), 1000, 0),
-    "projective sample": lambda: tree.sample(graphs(2, 30, 1000), 200_000, 0, projective=True),
+    "many items": lambda: tree.entropy(graphs(1000, 64, 1e4), projective=True),
+    "sample": lambda: tree.sample(graphs(2, 100, 1000), 5000, 0),
+    "projective sample": lambda: tree.sample(  # In log space, with ties for the draws to differ on.
+        graphs(2, 30, 0.5).round() * 1e4, 200_000, 0, projective=True
+    ),
     "top_k": lambda: tree.top_k(graphs(2, 200, 1), 10_000),
     "marginals": lambda: tree.marginals(graphs(2, 700, 1e4)),
     "projective marginals": lambda: tree.marginals(graphs(2, 1200, 1), projective=True),
