@@ -183,10 +183,13 @@ class Chain {
     if (counts && !own_) add_counts(0, counts);
   }
 
-  // p(y[t-1] = i | y[t] = j), where the end counts as one more tag. For a chain that goes backward.
-  double probability_before(Index t, Index j, Index i) const {
-    const W term = alpha_[(t - 1) * stride_ + i] * into(t, j)[i];
-    return is_zero(term) ? 0 : ratio(term, j == tags_ ? total_ : arrived_[t * stride_ + j]);
+  // p(y[t-1] = i | y[t] = j) as a function of i, where the end counts as one more tag.
+  auto probabilities_before(Index t, Index j) const {
+    return [alpha = alpha_ + (t - 1) * stride_, moves = into(t, j),
+            total = sum(arrivals(t, j))](Index i) {
+      const W term = alpha[i] * moves[i];
+      return is_zero(term) ? 0 : ratio(term, total);
+    };
   }
 
   Index nodes() const { return length_ * (tags_ + 1); }

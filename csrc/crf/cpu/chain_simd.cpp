@@ -145,7 +145,7 @@ void weigh_spans(const Batch<T>& batch, Index begin, Index end, const T* margina
   const Chains<double, T> chains(batch, TangentMode::none, {}, shared);
   for (Index item = begin; item < end; ++item) {
     if (firsts[item] == firsts[item + 1]) continue;
-    chains.with_chain(item, true, [&](const auto& chain) {
+    chains.with_chain(item, false, [&](const auto& chain) {
       for (Span* span = spans + firsts[item]; span < spans + firsts[item + 1]; ++span) {
         const bool is_last = span->end == batch.lengths[item];
         const T* after = is_last ? nullptr : marginals + batch.word(item, span->end) * batch.tags;

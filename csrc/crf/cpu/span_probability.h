@@ -24,32 +24,29 @@ double probability_of(const Span& span, const Chain<W, T>& chain, const TagGramm
   for (Index i = 0; i < tags; ++i) {
     if (grammar.types[i] == span.type) own[count++] = i;
   }
-  const auto share = [&](Index t, Index j, Index i, unsigned wanted) {
-    return grammar.between(i, j) & wanted ? chain.probability_before(t, j, i) : 0;
-  };
   double* here = scratch.filled(count, 0.0);
   double* before = scratch.take<double>(count);
-  for (Index a = 0; a < count; ++a) {
-    if (!after) here[a] = share(span.end, tags, own[a], kCloses);
-    for (Index j = 0; after && j < tags; ++j) {
-      if (after[j] > 0) here[a] += after[j] * share(span.end, j, own[a], kCloses);
+  const auto flow_back = [&](Index t, Index j, double flow, unsigned wanted, double* to) {
+    if (!(flow > 0)) return;
+    const auto probability = chain.probabilities_before(t, j);
+    for (Index a = 0; a < count; ++a) {
+      if (grammar.between(own[a], j) & wanted) to[a] += flow * probability(own[a]);
     }
-  }
+  };
+  if (!after) flow_back(span.end, tags, 1, kCloses, here);
+  for (Index j = 0; after && j < tags; ++j) flow_back(span.end, j, after[j], kCloses, here);
   for (Index t = span.end - 1; t > span.start; --t, std::swap(here, before)) {
     fill(before, count, 0.0);
-    for (Index b = 0; b < count; ++b) {
-      for (Index a = 0; here[b] > 0 && a < count; ++a) {
-        before[a] += here[b] * share(t, own[b], own[a], kGoesOn);
-      }
-    }
+    for (Index b = 0; b < count; ++b) flow_back(t, own[b], here[b], kGoesOn, before);
   }
   double total = 0;
   for (Index b = 0; b < count; ++b) {
-    if (!(here[b] > 0)) continue;
-    double opens = span.start == 0;
-    for (Index i = 0; span.start > 0 && i < tags; ++i)
-      opens += share(span.start, own[b], i, kOpens);
-    total += here[b] * opens;
+    if (span.start == 0) total += here[b];
+    if (span.start == 0 || !(here[b] > 0)) continue;
+    const auto probability = chain.probabilities_before(span.start, own[b]);
+    for (Index i = 0; i < tags; ++i) {
+      if (grammar.between(i, own[b]) & kOpens) total += here[b] * probability(i);
+    }
   }
   return min(total, 1.0);
 }
