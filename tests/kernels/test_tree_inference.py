@@ -114,7 +114,7 @@ def test_levelled_weights_agree_with_a_wider_range(rng, words, scale, pruned):
     both = np.stack([scores, scores])
     both[1, 1, words] = 1000
     for function in tree.log_partition, tree.marginals, tree.entropy:
-        assert_allclose(*function(both, projective=True, single_root=False), rtol=1e-10, atol=1e-10)
+        assert_allclose(*function(both, projective=True), rtol=1e-10, atol=1e-10)
 
 
 def test_an_arc_that_underflows_wins_by_the_number_of_its_trees():

@@ -31,7 +31,7 @@ template <class W, class T>
 class BothWays {
  public:
   // Runs both passes over a non-empty item with valid scores.
-  BothWays(const Transitions<W, T>& shared, Index item, Scratch& scratch)
+  BothWays(const Transitions<W, T>& shared, Index item, bool has_gradient, Scratch& scratch)
       : shared_(shared),
         batch_(shared.batch),
         item_(item),
@@ -39,9 +39,10 @@ class BothWays {
         tags_(batch_.tags),
         stride_(shared.stride),
         table_size_(batch_.per_position ? tags_ * stride_ : 0),
+        arrived_stride_(has_gradient ? stride_ : 0),
         from_(table_size_ ? scratch.take<W>(length_ * table_size_) : shared.from),
         into_(table_size_ ? scratch.filled(length_ * table_size_, W{}) : shared.into),
-        arrived_(scratch.take<W>(length_ * stride_)),
+        arrived_(scratch.take<W>(stride_ + length_ * arrived_stride_)),
         alpha_(scratch.filled(length_ * stride_, W{})),
         beta_(scratch.filled(length_ * stride_, W{})),
         onward_(scratch.take<W>(length_ * stride_)) {
@@ -115,7 +116,7 @@ class BothWays {
   // Into position t: as [from, to], and as [to, from].
   Table<W> from(Index t) const { return shared_.forward(from_ + t * table_size_); }
   Table<W> into(Index t) const { return shared_.backward(into_ + t * table_size_); }
-  W* arrived(Index t) const { return arrived_ + t * stride_; }
+  W* arrived(Index t) const { return arrived_ + t * arrived_stride_; }
   W* alpha(Index t) const { return alpha_ + t * stride_; }
   W* beta(Index t) const { return beta_ + t * stride_; }
   W* onward(Index t) const { return onward_ + t * stride_; }  // At first x.
@@ -196,6 +197,7 @@ class BothWays {
   const Transitions<W, T> shared_;
   const Batch<T>& batch_;
   const Index item_, length_, tags_, stride_, table_size_;
+  const Index arrived_stride_;  // 0 unless the gradient needs every row.
   W *const from_, *const into_, *const arrived_, *const alpha_, *const beta_, *const onward_;
   bool is_sound_ = true;
 };
@@ -264,7 +266,7 @@ void log_marginals_of(const Batch<T>& batch, Index begin, Index end,
     in_any_range<Real>(TangentMode::none, [&]<class W>(W) {
       if (kIsLinear<W> && !are_linear) return false;
       Scratch scratch;
-      const BothWays<W, T> chain(linear.template as<W>(scratch), item, scratch);
+      const BothWays<W, T> chain(linear.template as<W>(scratch), item, !query.values, scratch);
       if (!chain.is_sound()) return false;
       if (!chain.has_paths()) {
         spoil(batch, item, query);

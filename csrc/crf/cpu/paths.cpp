@@ -8,20 +8,16 @@
 namespace arcwise::crf {
 namespace {
 
-[[noreturn]] void refuse_tag(Index item, Index position, Index tag, Index tags) {
-  refuse("tags[", item, ", ", position, "] is ", tag, " at a live position; expected 0 to ",
-         tags - 1);
-}
-
 // Calls visit(t, previous tag, tag) along a path, with -1 before the first. Returns the last.
 template <class T, class Visit>
-ARCWISE_INLINE Index follow(const Batch<T>& batch, Index item, const Index* tags,
-                            const Visit& visit) {
-  const Index* const live = batch.live ? batch.live[item] : nullptr;
+Index follow(const Batch<T>& batch, Index item, const Index* tags, const Visit& visit) {
   Index previous = -1;
-  for (Index t = 0, length = batch.lengths[item], count = batch.tags; t < length; ++t) {
-    const Index position = live ? live[t] : t, tag = tags[position];
-    if (tag < 0 || tag >= count) refuse_tag(item, position, tag, count);
+  for (Index t = 0; t < batch.lengths[item]; ++t) {
+    const Index position = batch.position(item, t), tag = tags[position];
+    if (tag < 0 || tag >= batch.tags) {
+      refuse("tags[", item, ", ", position, "] is ", tag, " at a live position; expected 0 to ",
+             batch.tags - 1);
+    }
     visit(t, previous, tag);
     previous = tag;
   }

@@ -25,7 +25,7 @@ struct ProductSum {
   Pack<W> sum;
 
   ARCWISE_INLINE void add(const W& factor, const W* pack) {
-    sum = sum + Pack<W>::of(factor) * Pack<W>::at(pack);
+    sum = add_multiple(sum, factor, Pack<W>::at(pack));
   }
   ARCWISE_INLINE Pack<W> total() const { return sum; }
 };

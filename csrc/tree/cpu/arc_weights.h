@@ -128,7 +128,7 @@ class ArcWeights : public ArcMatrix<W> {
   Scaling scaling;
 
  private:
-  using R = std::conditional_t<std::is_same_v<W, float>, float, double>;
+  using R = FloatOf<W>;
 
   template <class T>
   void find_tops(Arcs<T> arcs, R* tops) {

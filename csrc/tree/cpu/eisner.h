@@ -165,8 +165,7 @@ class Eisner {
   // Calls visit(weight, last word) for each arc, and each span that is not zero by definition.
   template <class Visit>
   ARCWISE_INLINE void for_each_weight(const Visit& visit) const {
-    using R = std::conditional_t<std::is_same_v<OneLane<W>, float>, float, double>;
-    const W tiny{std::numeric_limits<R>::min()};
+    const W tiny{std::numeric_limits<FloatOf<W>>::min()};
     for (Index k = 1; k <= words_; ++k) {
       for (const Plane plane : {right, left, open_right, open_left}) {
         const Index first = plane == right ? arcs_.single_root : plane != open_right;
@@ -222,11 +221,11 @@ class Eisner {
     return plane * plane_ + width * stride_ + start;
   }
 
-  // Where the factors of a sum's term r are, for the span that starts at 0.
-  ARCWISE_INLINE Factors factors(int sum, Index width, Index r) const {
-    if (sum == of_between) return {at(right, r), at(left, width - r - 1, r + 1)};
-    if (sum == of_right) return {at(open_right, r + 1), at(right, width - r - 1, r + 1)};
-    return {at(left, r), at(open_left, width - r, r)};
+  // Where the factors of a sum's first term are, for the span that starts at 0.
+  ARCWISE_INLINE Factors first_factors(Sum sum, Index width) const {
+    if (sum == of_between) return {at(right, 0), at(left, width - 1, 1)};
+    if (sum == of_right) return {at(open_right, 1), at(right, width - 1, 1)};
+    return {at(left, 0), at(open_left, width)};
   }
 
   // A single root has no child but its last, so its shorter spans are zero.
@@ -403,7 +402,7 @@ class Eisner {
   // Good until the next call.
   Terms<W> terms(Sum sum, Index i, Index j) const {
     const Index count = sum == of_between && i == 0 && arcs_.single_root ? 1 : j - i;
-    const Factors first = factors(sum, j - i, 0);
+    const Factors first = first_factors(sum, j - i);
     for (Index r = 0; r < count; ++r) {
       rows_[r] = chart_[first.a + i + r * stride_];
       rows_[stride_ + r] = chart_[first.b + i + r * (1 - stride_)];

@@ -79,6 +79,10 @@ ARCWISE_INLINE void set_lanes(W& to, V values) {
 template <class W>
 using OneLane = std::remove_reference_t<decltype(in_lane(std::declval<W&>(), 0))>;
 
+// The type that a weight's arithmetic is done in.
+template <class W>
+using FloatOf = std::conditional_t<std::is_same_v<OneLane<W>, float>, float, double>;
+
 }  // namespace ARCWISE_ISA
 
 template <class T>

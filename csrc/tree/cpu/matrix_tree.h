@@ -33,7 +33,7 @@ class MatrixTree {
         pivots_(scratch.take<W>(size_)),
         in_pivot_(scratch.filled(stride_, one<W>())) {
     if (arcs.single_root) in_pivot_[0] = W{};
-    for (Index k = 0; k < size_; ++k) read_heads(k);
+    for (Index k = 0; k < size_; ++k) read_arcs(k);
     if constexpr (kIsPacked) read_dependents();
     eliminate<kLargeBlock>(0, size_);
     if constexpr (kIsLinear<W>) multiply_pivots();
@@ -72,7 +72,7 @@ class MatrixTree {
 
  private:
   using P = Pack<W>;
-  using R = std::conditional_t<std::is_same_v<OneLane<W>, float>, float, double>;
+  using R = FloatOf<W>;
   static constexpr bool kIsPacked = P::kSize > 1;
   static constexpr Index kLargeBlock = 160, kSmallBlock = kProductRows;
 
@@ -82,7 +82,7 @@ class MatrixTree {
   };
 
   // A product runs as far as the longest row of its block. What lies past the diagonal is dropped.
-  void read_heads(Index k) {
+  void read_arcs(Index k) {
     const Index large_end = round_up(k + 1, kLargeBlock);
     const Index end = large_end < size_ ? large_end : min(round_up(k + 1, kSmallBlock), size_);
     W *heads = heads_ + k * stride_, *dependents = dependents_ + k * stride_;
@@ -92,6 +92,7 @@ class MatrixTree {
     for (Index d = 0; !kIsPacked && d < k; ++d) dependents[d] = arcs_.into(d)[k];
   }
 
+  // For packs, which take the columns that read_arcs() leaves out a few at a time.
   void read_dependents() {
     const Index size = size_, stride = stride_;
     for (Index first = 0; first < size; first += kSmallBlock) {

@@ -178,8 +178,7 @@ ARCWISE_INLINE void write_turned(const Pack<W> (&rows)[kProductRows], W* to, Ind
 template <class W>
 ARCWISE_INLINE Index row_stride(Index count) {
   if constexpr (kHasLanes<W>) return count | 3;
-  return uncrowded<std::conditional_t<std::is_same_v<W, float>, float, double>>(
-      round_up(count, kProductRows));
+  return uncrowded<FloatOf<W>>(round_up(count, kProductRows));
 }
 
 // Zeros where packs may run past the end of what is written. Otherwise uninitialised.
